@@ -1,0 +1,1 @@
+"""The env contract, and what turns a game into an env."""

@@ -1,0 +1,79 @@
+"""What learners, evaluation and viewers know of an environment."""
+
+import dataclasses
+from typing import Any, Literal, Protocol, TypeAlias
+
+import jax
+from flax import struct
+from jax import Array
+from jax.typing import DTypeLike
+
+Tree: TypeAlias = Any
+"""A pytree of arrays."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Spec:
+    """One leaf of an observation. A leaf of rank 3 is an image, `[H, W, C]`."""
+
+    shape: tuple[int, ...]
+    dtype: DTypeLike
+    low: float
+    high: float
+    kind: Literal["binary", "categorical", "real"] = "real"
+
+    @property
+    def is_image(self) -> bool:
+        return len(self.shape) == 3
+
+
+class TimeStep(struct.PyTreeNode):
+    """What an env emits on reset and on every step."""
+
+    obs: Tree
+    reward: Array  # float32 []; 0 when `first`
+    discount: Array  # float32 []; 0 at termination, else 1
+    first: Array  # bool []; an episode starts here, and the action before it was ignored
+    terminated: Array  # bool []; the game is over
+    truncated: Array  # bool []; time ran out on a game that could have gone on
+    score: Array  # float32 []; the game's own score so far, never shaped
+    success: Array  # bool []; the game's goal has been reached
+    progress: Array  # float32 []; from 0 to 1
+    info: dict[str, Array]  # further scalars, which evaluation reports
+
+    @property
+    def last(self) -> Array:
+        """Whether this is an episode's final frame, so that the next step resets."""
+        return self.terminated | self.truncated
+
+
+class Env(Protocol):
+    """One environment as pure functions; callers `vmap` and `scan`.
+
+    An env is hashable and holds only what fixes shapes. Everything else is in `params`, which is
+    traced. Auto-reset is next-step: the final frame is emitted, and the following step resets.
+    """
+
+    @property
+    def action_names(self) -> tuple[str, ...]: ...
+
+    @property
+    def num_actions(self) -> int: ...
+
+    @property
+    def observation_spec(self) -> Tree:
+        """A `Spec` for each leaf of the observation."""
+
+    @property
+    def default_params(self) -> Tree: ...
+
+    def reset(self, key: Array, params: Tree) -> tuple[Tree, TimeStep]: ...
+
+    def step(
+        self, key: Array, state: Tree, action: Array, params: Tree
+    ) -> tuple[Tree, TimeStep]: ...
+
+
+def select(condition: Array, if_true: Tree, if_false: Tree) -> Tree:
+    """Picks one of two pytrees of the same structure by a scalar condition."""
+    return jax.tree.map(lambda a, b: jax.numpy.where(condition, a, b), if_true, if_false)

@@ -1,0 +1,178 @@
+"""What a game provides, and the env that adds a time limit, auto-reset and frame stacking."""
+
+import abc
+import dataclasses
+from collections.abc import Mapping
+from typing import ClassVar
+
+import jax
+import jax.numpy as jnp
+from flax import struct
+from jax import Array
+from jax.typing import ArrayLike
+
+from arcade_jax.envs import frame_stack
+from arcade_jax.envs.env import TimeStep, Tree, select
+from arcade_jax.envs.params import Params
+from arcade_jax.errors import InputError
+
+MAX_FRAME_STACK = 64
+
+
+@dataclasses.dataclass(frozen=True)
+class Status:
+    """How a game stands. `TimeStep` explains the fields."""
+
+    terminated: ArrayLike
+    score: ArrayLike
+    success: ArrayLike = False
+    progress: ArrayLike = 0.0
+    info: Mapping[str, ArrayLike] = dataclasses.field(default_factory=dict)
+
+
+class Game(abc.ABC):
+    """One game's rules, observation and picture.
+
+    A subclass is a frozen dataclass. Its fields are the options of `make`, and hold only what fixes
+    shapes. Every method is a pure function of one game's state.
+    """
+
+    default_params: ClassVar[Params]
+
+    @property
+    @abc.abstractmethod
+    def action_names(self) -> tuple[str, ...]: ...
+
+    @property
+    @abc.abstractmethod
+    def observation_spec(self) -> Tree:
+        """A `Spec` for each leaf of what `observe` returns."""
+
+    @property
+    def default_frame_stack(self) -> int:
+        return 1
+
+    @abc.abstractmethod
+    def reset(self, key: Array, params: Tree) -> Tree:
+        """Returns a starting state. Under `vmap` it runs on every step, so keep it cheap."""
+
+    @abc.abstractmethod
+    def step(self, key: Array, state: Tree, action: Array, params: Tree) -> tuple[Tree, Array]:
+        """Returns the next state and the reward."""
+
+    @abc.abstractmethod
+    def status(self, state: Tree) -> Status: ...
+
+    @abc.abstractmethod
+    def time_limit(self, state: Tree, params: Tree) -> ArrayLike:
+        """The number of steps at which the episode is truncated."""
+
+    @abc.abstractmethod
+    def observe(self, state: Tree) -> Tree: ...
+
+    def scene(self, state: Tree) -> Tree:
+        """All that the picture shows, as a few small categorical arrays."""
+        return state
+
+    def draw(self, scene: Tree) -> Array:
+        """Returns a scene's picture, uint8 `[H, W, 3]`."""
+        raise NotImplementedError(f"{type(self).__name__} has no picture: it defines no `draw`")
+
+    def steps_per_second(self, params: Tree) -> float:
+        """The speed at which a person would play."""
+        return 10.0
+
+
+class EnvState(struct.PyTreeNode):
+    """A game in progress."""
+
+    game: Tree
+    steps: Array  # int32 []; since the episode began
+    over: Array  # bool []; the final frame has been emitted
+    history: Tree  # for frame stacking
+
+
+@dataclasses.dataclass(frozen=True)
+class GameEnv:
+    """The `Env` of a `Game`. An action out of range counts as the nearest valid one."""
+
+    game: Game
+    frame_stack: int = 1
+
+    def __post_init__(self) -> None:
+        if self.frame_stack not in range(1, MAX_FRAME_STACK + 1):
+            raise InputError(
+                f"frame_stack must be from 1 to {MAX_FRAME_STACK}, not {self.frame_stack}"
+            )
+        specs = jax.tree.leaves(self.game.observation_spec)
+        if self.frame_stack > 1 and not any(spec.is_image for spec in specs):
+            raise InputError("frame_stack must be 1 for an observation that holds no image")
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        return self.game.action_names
+
+    @property
+    def num_actions(self) -> int:
+        return len(self.action_names)
+
+    @property
+    def observation_spec(self) -> Tree:
+        return frame_stack.stacked_spec(self.game.observation_spec, self.frame_stack)
+
+    @property
+    def default_params(self) -> Tree:
+        return self.game.default_params
+
+    def reset(self, key: Array, params: Tree) -> tuple[EnvState, TimeStep]:
+        """Starts an episode."""
+        game = self.game.reset(key, params)
+        history, obs = frame_stack.start(self.game.observe(game), self.frame_stack)
+        return self._emit(game, history, obs, steps=0, reward=0.0, params=params)
+
+    def step(
+        self, key: Array, state: EnvState, action: Array, params: Tree
+    ) -> tuple[EnvState, TimeStep]:
+        """Plays one action, or starts a new episode if the last step ended one."""
+        action = jnp.clip(jnp.asarray(action, jnp.int32), 0, self.num_actions - 1)
+        # Only one of the two outcomes is kept, so they can share the key. Choosing before
+        # observing builds one observation a step, which is most of a step's cost.
+        game, reward = self.game.step(key, state.game, action, params)
+        game = select(state.over, self.game.reset(key, params), game)
+        steps, reward = select(state.over, (0, 0.0), (state.steps + 1, reward))
+        history, obs = frame_stack.push(
+            state.history, self.game.observe(game), state.over, self.frame_stack
+        )
+        return self._emit(game, history, obs, steps=steps, reward=reward, params=params)
+
+    def render(self, state: EnvState, params: Tree = None) -> Array:
+        """Returns the picture, uint8 `[H, W, 3]`. The state holds all it needs."""
+        del params
+        return self.game.draw(self.game.scene(state.game))
+
+    def _emit(
+        self,
+        game: Tree,
+        history: Tree,
+        obs: Tree,
+        *,
+        steps: ArrayLike,
+        reward: ArrayLike,
+        params: Tree,
+    ) -> tuple[EnvState, TimeStep]:
+        status = self.game.status(game)
+        steps = jnp.asarray(steps, jnp.int32)
+        terminated = jnp.asarray(status.terminated, bool)
+        timestep = TimeStep(
+            obs=obs,
+            reward=jnp.asarray(reward, jnp.float32),
+            discount=(~terminated).astype(jnp.float32),
+            first=steps == 0,
+            terminated=terminated,
+            truncated=~terminated & (steps >= self.game.time_limit(game, params)),
+            score=jnp.asarray(status.score, jnp.float32),
+            success=jnp.asarray(status.success, bool),
+            progress=jnp.asarray(status.progress, jnp.float32),
+            info={name: jnp.asarray(value) for name, value in status.info.items()},
+        )
+        return EnvState(game, steps, timestep.last, history), timestep

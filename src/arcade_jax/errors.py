@@ -1,0 +1,17 @@
+"""The error that bad input raises."""
+
+import difflib
+from collections.abc import Collection
+
+
+class InputError(ValueError):
+    """Something the user gave is wrong. The message is one line, and names the field or file."""
+
+
+def require_known(what: str, name: str, known: Collection[str]) -> None:
+    """Raises `InputError` with the nearest match, or all choices, unless `name` is in `known`."""
+    if name in known:
+        return
+    nearest = difflib.get_close_matches(str(name), list(known), n=1)
+    hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}"
+    raise InputError(f"unknown {what} {name!r}; {hint}")

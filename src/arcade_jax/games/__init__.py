@@ -1,0 +1,1 @@
+"""The games. Each keeps its rules, observations and drawing in separate files."""
