@@ -1,12 +1,19 @@
-"""Keeps the last few frames of each image in an observation, on the last axis, oldest first."""
+"""Keeps the last few frames of each image in an observation, on the last axis, oldest first.
+
+Up to four uint8 frames are kept as the bytes of one uint32 for each pixel and channel. Adding a
+frame is then a shift in place, which on a CPU is many times faster than moving bytes along an axis.
+"""
 
 import dataclasses
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from arcade_jax.envs.env import Spec, Tree
+
+_BYTES_IN_WORD = 4
 
 
 def stacked_spec(spec: Tree, depth: int) -> Tree:
@@ -24,8 +31,8 @@ def start(obs: Tree, depth: int) -> tuple[Tree, Tree]:
     """Returns the history and the stacked observation of an episode's first frame."""
     if depth == 1:
         return None, obs
-    stacked = jax.tree.map(lambda leaf: jnp.tile(leaf, depth) if leaf.ndim == 3 else leaf, obs)
-    return stacked, stacked
+    history = jax.tree.map(lambda new: _filled(new, depth), obs)
+    return history, _stacked(history, obs, depth)
 
 
 def push(history: Tree, obs: Tree, first: Array, depth: int) -> tuple[Tree, Tree]:
@@ -33,11 +40,40 @@ def push(history: Tree, obs: Tree, first: Array, depth: int) -> tuple[Tree, Tree
     if depth == 1:
         return None, obs
 
-    def shift(old: Array, new: Array) -> Array:
-        if new.ndim != 3:
-            return new
-        shifted = jnp.concatenate([old[..., new.shape[2] :], new], axis=-1)
-        return jnp.where(first, jnp.tile(new, depth), shifted)
+    def add(new: Array, old: Array | None) -> Array | None:
+        filled = _filled(new, depth)
+        if old is None or filled is None:
+            return None
+        if _fits_in_word(new, depth):
+            shifted = (old >> 8) | (new.astype(jnp.uint32) << 24)
+        else:
+            shifted = jnp.concatenate([old[..., new.shape[2] :], new], axis=-1)
+        return jnp.where(first, filled, shifted)
 
-    stacked = jax.tree.map(shift, history, obs)
-    return stacked, stacked
+    history = jax.tree.map(add, obs, history)
+    return history, _stacked(history, obs, depth)
+
+
+def _fits_in_word(image: Array, depth: int) -> bool:
+    return image.dtype == jnp.uint8 and depth <= _BYTES_IN_WORD
+
+
+def _filled(leaf: Array, depth: int) -> Array | None:
+    """A history that holds only this frame. What is not an image has none."""
+    if leaf.ndim != 3:
+        return None
+    if _fits_in_word(leaf, depth):
+        return leaf.astype(jnp.uint32) * np.uint32(0x01010101)
+    return jnp.tile(leaf, depth)
+
+
+def _stacked(history: Tree, obs: Tree, depth: int) -> Tree:
+    def read(new: Array, kept: Array | None) -> Array:
+        if kept is None:
+            return new
+        if not _fits_in_word(new, depth):
+            return kept
+        frames = jax.lax.bitcast_convert_type(kept, jnp.uint8)[..., -depth:]  # [H, W, C, depth]
+        return frames.swapaxes(2, 3).reshape(*new.shape[:2], -1)
+
+    return jax.tree.map(read, obs, history)
