@@ -1,0 +1,1 @@
+"""Pong, equal to the Arcade Learning Environment's frame for frame."""
