@@ -48,10 +48,7 @@ def check_env(env: Env, params: Tree = None, *, num_envs: int = 8, steps: int = 
 
 
 def _check_observations(obs: Tree, specs: Tree) -> None:
-    _require(
-        jax.tree.structure(obs) == jax.tree.structure(specs),
-        "the observation and its spec must have the same structure",
-    )
+    chex.assert_trees_all_equal_structs(obs, specs, custom_message="obs must match its spec")
     for (path, leaf), spec in zip(
         jax.tree.leaves_with_path(obs), jax.tree.leaves(specs), strict=True
     ):

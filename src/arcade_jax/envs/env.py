@@ -4,9 +4,11 @@ import dataclasses
 from typing import Any, Literal, Protocol, TypeAlias
 
 import jax
+import jax.numpy as jnp
+import numpy as np
 from flax import struct
 from jax import Array
-from jax.typing import DTypeLike
+from jax.typing import ArrayLike, DTypeLike
 
 Tree: TypeAlias = Any
 """A pytree of arrays."""
@@ -46,6 +48,12 @@ class TimeStep(struct.PyTreeNode):
         """Whether this is an episode's final frame, so that the next step resets."""
         return self.terminated | self.truncated
 
+    @property
+    def outcome(self) -> dict[str, Array]:
+        """What is reported of an episode, taken from its final frame."""
+        names = ("score", "success", "progress", "truncated")
+        return {**self.info, **{name: getattr(self, name) for name in names}}
+
 
 class Env(Protocol):
     """One environment as pure functions; callers `vmap` and `scan`.
@@ -74,6 +82,4 @@ class Env(Protocol):
     ) -> tuple[Tree, TimeStep]: ...
 
 
-def select(condition: Array, if_true: Tree, if_false: Tree) -> Tree:
-    """Picks one of two pytrees of the same structure by a scalar condition."""
-    return jax.tree.map(lambda a, b: jax.numpy.where(condition, a, b), if_true, if_false)
+from arcade_jax.envs.arrays import look_up, select  # TMP

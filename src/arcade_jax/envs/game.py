@@ -12,7 +12,8 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from arcade_jax.envs import frame_stack
-from arcade_jax.envs.env import TimeStep, Tree, select
+from arcade_jax.envs.arrays import select
+from arcade_jax.envs.env import TimeStep, Tree
 from arcade_jax.envs.params import Params
 from arcade_jax.errors import InputError
 

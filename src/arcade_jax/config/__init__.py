@@ -1,0 +1,1 @@
+"""Settings and presets. Nothing here imports JAX, so `--help` is instant."""

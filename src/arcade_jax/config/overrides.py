@@ -1,0 +1,91 @@
+"""Changes to a config, from keywords, flags or a YAML file, all checked in one place."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import pydantic
+import yaml
+
+from arcade_jax.config.schema import Config, Section
+from arcade_jax.errors import InputError, require_known
+
+SECTIONS: dict[str, type[Section]] = {
+    name: type(field.default)
+    for name, field in Config.model_fields.items()
+    if isinstance(field.default, Section)
+}
+SECTION_OF = {name: key for key, section in SECTIONS.items() for name in section.model_fields}
+PARAM_SHORTCUTS = ("difficulty", "mode", "sticky")
+"""Game params that can be given like settings."""
+
+
+def flatten(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Lifts settings out of their sections, and gathers the shortcuts under `params`."""
+    flat: dict[str, Any] = {}
+    for name, value in settings.items():
+        flat |= value if name in SECTIONS and isinstance(value, Mapping) else {name: value}
+    for name in flat:
+        require_known("setting", name, [*SECTION_OF, *PARAM_SHORTCUTS, "preset"])
+    for name in ("options", "params"):
+        if not isinstance(flat.get(name, {}), Mapping):
+            raise InputError(f"{name} must map names to values, not be {flat[name]!r}")
+    if shortcuts := {name: flat.pop(name) for name in PARAM_SHORTCUTS if name in flat}:
+        flat["params"] = {**flat.get("params", {}), **shortcuts}
+    return flat
+
+
+def override(config: Config, settings: Mapping[str, Any]) -> Config:
+    """Returns `config` with some settings changed.
+
+    A change also drops what it would contradict, unless that is given too: another game starts
+    without the old one's options, and a fixed difficulty turns a difficulty curriculum off.
+    """
+    old, new = flatten(config.model_dump()), flatten(settings)
+    if new.get("env", old["env"]) != old["env"]:
+        old |= {"obs": None, "frame_stack": None, "options": {}, "params": {}, "curriculum": "none"}
+    if old["stage_param"] in new.get("params", {}):
+        old["curriculum"] = "none"
+    flat = old | new | {name: old[name] | new.get(name, {}) for name in ("options", "params")}
+    nested = {
+        key: {name: flat[name] for name in section.model_fields}
+        for key, section in SECTIONS.items()
+    }
+    with _one_line_errors():
+        return Config(preset=flat["preset"], **nested)
+
+
+def read_settings(path: str | Path) -> dict[str, Any]:
+    """Reads a YAML file of settings, with or without their sections."""
+    try:
+        settings = yaml.safe_load(Path(path).expanduser().read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(settings, dict | None):
+        raise InputError(f"{path} must hold settings, as lines of `name: value`")
+    return settings or {}
+
+
+def to_yaml(config: Config) -> str:
+    """The complete config, as `read_settings` takes it back."""
+    return yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False)
+
+
+def from_settings(settings: Mapping[str, Any]) -> Config:
+    """A config from stored settings. Those that did not exist yet take their defaults."""
+    return override(Config(preset=""), settings)
+
+
+@contextlib.contextmanager
+def _one_line_errors() -> Iterator[None]:
+    try:
+        yield
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        message = first["msg"].removeprefix("Value error, ")
+        if len(first["loc"]) > 1:
+            message = f"{first['loc'][1]}: {message[0].lower()}{message[1:]}, not {first['input']!r}"
+        raise InputError(message) from None

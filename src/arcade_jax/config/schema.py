@@ -1,0 +1,221 @@
+"""Every setting of a run. A name is unique across sections, so it can be given without its own."""
+
+import itertools
+import math
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+
+def _number(value: Any) -> Any:
+    """Reads text such as `1e6` or `1_000`, which YAML and the command line leave as it is."""
+    try:
+        number = float(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
+    return int(number) if isinstance(number, float) and number.is_integer() else number
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Whole = Annotated[int, BeforeValidator(_number), Field(ge=0)]
+Count = Annotated[int, BeforeValidator(_number), Field(ge=1)]
+Weight = Annotated[float, Field(ge=0)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Counts = Annotated[tuple[Count, ...], BeforeValidator(_listed)]
+Numbers = Annotated[
+    tuple[Annotated[int | float, BeforeValidator(_number)], ...], BeforeValidator(_listed)
+]
+Option = Annotated[int | float | str | None, BeforeValidator(_number)]
+
+
+class Section(BaseModel):
+    """A frozen, checked group of settings."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+
+class RunConfig(Section):
+    """Length, seeds, evaluation and records."""
+
+    seed: Annotated[Whole, Field(lt=2**30)] = 0
+    """The first seed."""
+    seeds: Annotated[Count, Field(le=1024)] = 1
+    """How many seeds to train in one program, counting up from the first."""
+    total_steps: Count = 10_000_000
+    """Env steps for each seed, rounded up to whole updates."""
+    stop_at_score: float | None = None
+    """Stop once each seed has had an evaluation with this mean score."""
+    log_every: Count = 500_000
+    """Env steps between lines of metrics. One compiled call runs this many."""
+    eval_every: Count = 5_000_000
+    """Env steps between evaluations."""
+    eval_episodes: Annotated[Count, Field(le=100_000)] = 250
+    """Episodes in each evaluation during training."""
+    final_episodes: Count = 1000
+    """Fresh episodes on which the best policy is scored at the end."""
+    best_by: Literal["score", "success", "progress"] = "score"
+    """The mean that decides which evaluation was best."""
+    greedy: bool = False
+    """Whether the trained policy takes its likeliest action rather than sampling."""
+    save_seconds: Weight = 120.0
+    """Seconds between checkpoints."""
+    wandb: Literal["disabled", "offline", "online"] = "disabled"
+    """Weights & Biases mode. Only online uploads anything."""
+
+
+class GameConfig(Section):
+    """The env, as it is evaluated."""
+
+    env: str = "pacman"
+    """A built-in or registered game."""
+    obs: str | None = None
+    """The kind of observation; by default the game's first."""
+    frame_stack: Count | None = None
+    """Frames in each image; by default what suits the observation."""
+    options: dict[str, Option] = {}
+    """Further options of `make`, as NAME=VALUE."""
+    params: dict[str, Option] = {}
+    """Changes to the game's params, such as rewards, as NAME=VALUE."""
+
+
+class ModelConfig(Section):
+    """The network."""
+
+    network: str = "mlp"
+    """The torso: mlp, cnn, per_action, lines, or a registered one."""
+    hidden: Counts = (128, 128)
+    """Widths of the torso's dense layers."""
+    head_hidden: Counts = ()
+    """Widths of the layers that the policy head and the value head each have for themselves."""
+    channels: Counts = (32, 64, 64)
+    """cnn: the channels of each convolution."""
+    kernels: Counts = (8, 4, 3)
+    """cnn: the kernel size of each."""
+    strides: Counts = (4, 2, 1)
+    """cnn: the stride of each."""
+    padding: Whole = 0
+    """cnn: zeros added at each edge before each."""
+    crop: tuple[Fraction, Fraction] = (0.0, 1.0)
+    """lines: the top and bottom of the part that is read, as shares of the image's height."""
+    compute_dtype: Literal["float32", "bfloat16"] = "float32"
+    """The type that layers compute in. Weights are always float32."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not len(self.channels) == len(self.kernels) == len(self.strides):
+            raise ValueError("channels, kernels and strides must be equally long")
+        if self.crop[0] >= self.crop[1]:
+            raise ValueError("crop must give the top before the bottom")
+        return self
+
+
+class PPOConfig(Section):
+    """Proximal policy optimisation."""
+
+    num_envs: Annotated[Count, Field(le=2**20)] = 256
+    """Games played side by side."""
+    rollout_steps: Count = 32
+    """Steps of each game between updates."""
+    epochs: Count = 1
+    """Passes over each rollout."""
+    minibatches: Count = 8
+    """Gradient steps in each pass. Must divide num_envs x rollout_steps."""
+    optimizer: Literal["adam", "muon"] = "adam"
+    """With muon, the hidden layers' matrices use Muon and all else Adam."""
+    learning_rate: Weight = 2.5e-4
+    """The rate at the start."""
+    learning_rate_anneal: Fraction = 1.0
+    """The last share of the run, over which the rate falls linearly to 0."""
+    max_gradient_norm: Annotated[float, Field(gt=0)] = 0.5
+    """Longer gradients are scaled down to this."""
+    gamma: Fraction = 0.99
+    """The discount."""
+    gae_lambda: Fraction = 0.95
+    """The lambda of generalised advantage estimation."""
+    clip: Weight = 0.2
+    """How far the probability ratio may move from 1."""
+    value_weight: Weight = 0.5
+    """The weight of the value's squared error."""
+    entropy_weight: Weight = 0.01
+    """The weight of the entropy bonus at the start."""
+    final_entropy_weight: Weight = 0.01
+    """Its weight once annealed."""
+    entropy_anneal: Fraction = 1.0
+    """The first share of the run, over which it moves from one to the other."""
+    reward_scaling: Literal["return", "standardize", "clip", "none"] = "return"
+    """Divide by the deviation of the return, standardise the reward, clip it to 1, or leave it."""
+    curiosity_weight: Weight = 0.0
+    """The weight of the bonus from random network distillation (RND); 0 turns it off."""
+    curiosity_layers: Annotated[Counts, Field(min_length=1)] = (256, 128)
+    """Widths of the RND networks, the output last."""
+    curiosity_learning_rate: Weight = 1e-4
+    """The rate of the RND predictor."""
+
+    @property
+    def steps_per_update(self) -> int:
+        return self.num_envs * self.rollout_steps
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.steps_per_update % self.minibatches:
+            raise ValueError(
+                f"minibatches ({self.minibatches}) must divide num_envs x rollout_steps "
+                f"({self.num_envs} x {self.rollout_steps})"
+            )
+        return self
+
+
+class CurriculumConfig(Section):
+    """How one of the game's params changes during training."""
+
+    curriculum: Literal["none", "schedule", "adaptive", "mixed"] = "none"
+    """Move through the stages at set times, move on success, or share the envs among them all."""
+    stage_param: str = "difficulty"
+    """The param that changes."""
+    stages: Numbers = ()
+    """Its value in each stage."""
+    stage_starts: Annotated[tuple[Fraction, ...], BeforeValidator(_listed)] = ()
+    """schedule: the share of the run at which each stage begins, 0 first."""
+    stage_threshold: float = 0.0
+    """adaptive: the mean score of training episodes that a check must exceed."""
+    stage_streak: Count = 2
+    """adaptive: how many checks in a row must do so."""
+    stage_check_steps: Count = 50_000
+    """adaptive: the least env steps between checks."""
+    stage_check_episodes: Count = 10
+    """adaptive: the least finished episodes that a check reads."""
+    stage_min_steps: Whole = 0
+    """adaptive: a stage lasts at least this many env steps."""
+    stage_max_steps: Count | None = None
+    """adaptive: a stage ends after this many, whatever the score."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.curriculum != "none" and not self.stages:
+            raise ValueError(f"stages must not be empty when curriculum is {self.curriculum}")
+        starts = self.stage_starts
+        if self.curriculum == "schedule" and (
+            len(starts) != len(self.stages)
+            or starts[0] != 0
+            or any(a >= b for a, b in itertools.pairwise(starts))
+        ):
+            raise ValueError("stage_starts must rise from 0, with one value for each of stages")
+        if self.stage_min_steps > (self.stage_max_steps or math.inf):
+            raise ValueError("stage_min_steps must not exceed stage_max_steps")
+        return self
+
+
+class Config(Section):
+    """All that defines a run."""
+
+    preset: str
+    run: RunConfig = RunConfig()
+    game: GameConfig = GameConfig()
+    model: ModelConfig = ModelConfig()
+    ppo: PPOConfig = PPOConfig()
+    staging: CurriculumConfig = CurriculumConfig()

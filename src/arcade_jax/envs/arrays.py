@@ -1,0 +1,32 @@
+"""Array operations for game rules, in the forms that XLA compiles best."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+
+def select(condition: Array, if_true: Any, if_false: Any) -> Any:
+    """Picks one of two pytrees of the same structure by a scalar condition."""
+    return jax.tree.map(lambda a, b: a if a is b else jnp.where(condition, a, b), if_true, if_false)
+
+
+def look_up(table: np.ndarray, *indices: ArrayLike) -> Array:
+    """Returns `table[indices]` for traced indices known to be in range, as one flat gather."""
+    flat: Any = 0
+    for size, index in zip(table.shape, indices, strict=False):
+        flat = flat * size + index
+    return jnp.take(table.reshape(-1, *table.shape[len(indices) :]), flat, axis=0, mode="clip")
+
+
+def once(value: Array) -> Array:
+    """Returns `value`, computed one time however many others depend on it.
+
+    XLA on a CPU copies a chain of cheap operations into each of its consumers, so a flag such as
+    "died" would be worked out again for every field of the state. It never copies a reduction.
+    (`lax.optimization_barrier` does this job only in JAX releases after 0.10.)
+    """
+    return jnp.broadcast_to(jnp.expand_dims(value, -1), (*jnp.shape(value), 2)).max(axis=-1)

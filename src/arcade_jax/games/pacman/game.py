@@ -1,0 +1,60 @@
+"""Pac-Man as a `Game`."""
+
+import dataclasses
+
+import jax.numpy as jnp
+from jax import Array
+
+from arcade_jax.envs.env import Tree
+from arcade_jax.envs.game import Game, Status
+from arcade_jax.envs.randomness import random_word
+from arcade_jax.errors import require_known
+from arcade_jax.games.pacman import features, levels, maze, rules
+from arcade_jax.games.pacman.state import PacmanParams, State
+
+_OBSERVATIONS = {"features": features}
+
+
+@dataclasses.dataclass(frozen=True)
+class Pacman(Game):
+    """Pac-Man: a tile game at difficulties 0 to 2, and the arcade's rules at 3."""
+
+    obs: str = "features"
+
+    action_names = ("up", "down", "left", "right")
+    default_params = PacmanParams()
+
+    def __post_init__(self) -> None:
+        require_known("pacman observation", self.obs, _OBSERVATIONS)
+
+    @property
+    def observation_spec(self) -> Tree:
+        return _OBSERVATIONS[self.obs].SPEC
+
+    def reset(self, key: Array, params: PacmanParams) -> State:
+        return rules.reset(params)
+
+    def step(
+        self, key: Array, state: State, action: Array, params: PacmanParams
+    ) -> tuple[State, Array]:
+        return rules.step(state, action, random_word(key), params)
+
+    def status(self, state: State) -> Status:
+        success = state.levels_cleared > 0
+        dots = jnp.where(success, maze.NUM_DOTS, state.dots_eaten)
+        return Status(
+            terminated=state.game_over,
+            score=state.score,
+            success=success,
+            progress=dots / maze.NUM_DOTS,
+            info={"levels_cleared": state.levels_cleared, "lives": state.lives},
+        )
+
+    def time_limit(self, state: State, params: PacmanParams) -> Array:
+        return state.maze_began + params.maze_steps
+
+    def observe(self, state: State) -> Tree:
+        return _OBSERVATIONS[self.obs].observe(state)
+
+    def steps_per_second(self, params: PacmanParams) -> float:
+        return levels.STEPS_PER_SECOND

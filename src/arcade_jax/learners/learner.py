@@ -1,0 +1,34 @@
+"""What the runner knows of a learner."""
+
+from typing import Protocol
+
+from flax import struct
+from jax import Array
+
+from arcade_jax.envs.env import Tree
+from arcade_jax.rl.evaluation import Episodes
+from arcade_jax.rl.metrics import Metrics
+from arcade_jax.rl.policy import Policy
+
+
+class Inputs(struct.PyTreeNode):
+    """Read-only data. It is an argument, not a constant, so changing it recompiles nothing."""
+
+    params: Tree  # the env's, before any curriculum
+    total_updates: Array  # int32 []
+
+
+class Learner(Protocol):
+    """Pure functions over one seed's state, which holds all that a resume needs."""
+
+    @property
+    def steps_per_update(self) -> int: ...
+
+    def init(self, key: Array, inputs: Inputs) -> Tree: ...
+
+    def update(self, state: Tree, inputs: Inputs) -> tuple[Tree, Metrics]: ...
+
+    def evaluate(self, key: Array, state: Tree, inputs: Inputs) -> Episodes: ...
+
+    def export(self, state: Tree, inputs: Inputs) -> Policy:
+        """The policy as it stands. Its arrays may be the state's own."""

@@ -1,0 +1,96 @@
+"""Torsos: from a batch of observations to features, `[B, F]`, or `[B, A, F]` with one row an action.
+
+A torso is any Flax module. Those of its fields that are named like a setting of `ModelConfig`
+receive that setting, and `dtype` receives the compute type.
+"""
+
+import math
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import DTypeLike
+
+from arcade_jax.envs.env import Tree
+from arcade_jax.errors import InputError
+from arcade_jax.nets.conv import Conv
+
+
+def flatten(obs: Tree) -> Array:
+    """Joins all leaves of a batch into `[B, F]`."""
+    return jnp.concatenate([leaf.reshape(len(leaf), -1) for leaf in jax.tree.leaves(obs)], axis=1)
+
+
+def dense(width: int, dtype: DTypeLike, *, gain: float = math.sqrt(2), **options: Tree) -> nn.Dense:
+    """A layer that scales its input's variance by `gain` squared."""
+    init = nn.initializers.variance_scaling(gain**2, "fan_in", "uniform")
+    return nn.Dense(width, dtype=dtype, kernel_init=init, **options)
+
+
+class MLP(nn.Module):
+    """Dense layers over the flattened observation."""
+
+    hidden: tuple[int, ...]
+    dtype: DTypeLike = jnp.float32
+
+    @nn.compact
+    def __call__(self, obs: Tree) -> Array:
+        features = flatten(obs)
+        for width in self.hidden:
+            features = nn.relu(dense(width, self.dtype)(features))
+        return features
+
+
+class CNN(nn.Module):
+    """Convolutions over each image, then dense layers over the result and the other leaves."""
+
+    channels: tuple[int, ...]
+    kernels: tuple[int, ...]
+    strides: tuple[int, ...]
+    padding: int
+    hidden: tuple[int, ...]
+    dtype: DTypeLike = jnp.float32
+
+    @nn.compact
+    def __call__(self, obs: Tree) -> Array:
+        def convolve(image: Array) -> Array:
+            for layer in zip(self.channels, self.kernels, self.strides, strict=True):
+                if min(image.shape[1:3]) + 2 * self.padding < layer[1]:
+                    raise InputError(f"kernels {self.kernels} are too large for this observation")
+                image = nn.relu(Conv(*layer, self.padding, self.dtype)(image))
+            return image
+
+        images, others = _split(obs, rank=4, needs="network cnn needs an image")
+        return MLP(self.hidden, self.dtype)([*map(convolve, images), *others])
+
+
+class PerAction(nn.Module):
+    """The same dense layers for each action, so that what is learned about one holds for all.
+
+    It reads the observation's leaves of shape `[A, F]` row by row. The first layer also sees the
+    other leaves, and each later one sees the mean of the rows before it.
+    """
+
+    hidden: tuple[int, ...]
+    dtype: DTypeLike = jnp.float32
+
+    @nn.compact
+    def __call__(self, obs: Tree) -> Array:
+        tables, others = _split(obs, rank=3, needs="network per_action needs a row for each action")
+        rows = jnp.concatenate(tables, axis=-1)
+        context = flatten(others or rows)
+        for width in self.hidden:
+            shared = dense(width, self.dtype, gain=0.5)(context)
+            own = dense(width, self.dtype, use_bias=False)(rows.reshape(-1, rows.shape[-1]))
+            rows = nn.relu(own.reshape(*rows.shape[:2], width) + shared[:, None])
+            context = rows.mean(axis=1)
+        return rows
+
+
+def _split(obs: Tree, *, rank: int, needs: str) -> tuple[list[Array], list[Array]]:
+    leaves = jax.tree.leaves(obs)
+    matching = [leaf for leaf in leaves if leaf.ndim == rank]
+    if not matching:
+        raise InputError(f"{needs}, which this obs lacks; choose another obs or network")
+    return matching, [leaf for leaf in leaves if leaf.ndim != rank]

@@ -1,0 +1,1 @@
+"""Building blocks of reinforcement learning, as functions of arrays."""

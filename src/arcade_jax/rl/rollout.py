@@ -1,0 +1,88 @@
+"""Playing many envs side by side."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import jax
+import jax.numpy as jnp
+from flax import struct
+from jax import Array
+
+from arcade_jax.envs.env import Env, TimeStep, Tree
+from arcade_jax.rl.metrics import Mean, Metrics
+
+ParamsOf: TypeAlias = Callable[[Array], Tree]
+"""Gives the params of the env with a given index."""
+
+
+class Games(struct.PyTreeNode):
+    """A batch of envs in play."""
+
+    state: Tree  # [B, ...]
+    timestep: TimeStep  # [B, ...]; the latest
+    returns: Array  # float32 [B]; the episode's rewards so far
+    lengths: Array  # int32 [B]; its steps so far
+
+    @classmethod
+    def reset(cls, key: Array, env: Env, params_of: ParamsOf, count: int) -> "Games":
+        state, timestep = jax.vmap(lambda key, index: env.reset(key, params_of(index)))(
+            jax.random.split(key, count), jnp.arange(count)
+        )
+        return cls(state, timestep, jnp.zeros(count, jnp.float32), jnp.zeros(count, jnp.int32))
+
+    def step(self, keys: Array, env: Env, params_of: ParamsOf, actions: Array) -> "Games":
+        state, timestep = jax.vmap(
+            lambda key, state, action, index: env.step(key, state, action, params_of(index))
+        )(keys, self.state, actions, jnp.arange(len(actions)))
+        return Games(
+            state=state,
+            timestep=timestep,
+            returns=jnp.where(timestep.first, 0, self.returns + timestep.reward),
+            lengths=jnp.where(timestep.first, 0, self.lengths + 1),
+        )
+
+    @property
+    def outcome(self) -> dict[str, Array]:
+        """What each episode would be reported as, if it ended now."""
+        return {**self.timestep.outcome, "return": self.returns, "length": self.lengths}
+
+
+class Trajectory(struct.PyTreeNode):
+    """Transitions, `[T, B, ...]`."""
+
+    action: Array
+    record: Tree  # whatever the agent kept of the observation that it acted on
+    reward: Array
+    discount: Array
+    first: Array  # the step reset the env, so it is no transition
+    last: Array  # the step ended the episode
+    outcome: dict[str, Array]
+
+    @property
+    def weight(self) -> Array:
+        return (~self.first).astype(jnp.float32)
+
+    def episode_metrics(self) -> Metrics:
+        """Means over the episodes that ended."""
+        return {f"train/{name}": Mean.of(value, self.last) for name, value in self.outcome.items()}
+
+
+def rollout(
+    key: Array,
+    env: Env,
+    params_of: ParamsOf,
+    games: Games,
+    act: Callable[[Array, Tree], tuple[Array, Tree]],
+    steps: int,
+) -> tuple[Games, Trajectory]:
+    """Plays `steps` steps, with `act(key, obs)` giving the actions and what to record."""
+
+    def step(games: Games, keys: Array) -> tuple[Games, Trajectory]:
+        action, record = act(keys[0], games.timestep.obs)
+        games = games.step(keys[1:], env, params_of, action)
+        now = games.timestep
+        return games, Trajectory(
+            action, record, now.reward, now.discount, now.first, now.last, games.outcome
+        )
+
+    return jax.lax.scan(step, games, jax.random.split(key, (steps, 1 + len(games.lengths))))
