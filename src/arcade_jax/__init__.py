@@ -12,9 +12,17 @@ _HOMES = {
     "Status": "envs.game",
     "TimeStep": "envs.env",
     "check_env": "envs.check",
+    "evaluate": "run.scoring",
+    "evaluate_in_ale": "run.scoring",
+    "evaluate_suite": "run.scoring",
+    "load_policy": "run.policies",
     "make": "registry",
+    "record": "run.recording",
     "register": "registry",
+    "report": "run.reporting",
+    "resume": "run.training",
     "setting": "envs.params",
+    "train": "run.training",
 }
 __all__ = list(_HOMES)
 

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Collection
+from pathlib import Path
 
 
 class InputError(ValueError):
@@ -15,3 +16,13 @@ def require_known(what: str, name: str, known: Collection[str]) -> None:
     nearest = difflib.get_close_matches(str(name), list(known), n=1)
     hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}"
     raise InputError(f"unknown {what} {name!r}; {hint}")
+
+
+def require_output(path: str | Path) -> Path:
+    """Returns the path of a file to write, or raises `InputError` before work is spent on it."""
+    path = Path(path).expanduser()
+    if not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: there is no folder {path.parent}")
+    if path.is_dir():
+        raise InputError(f"cannot write {path}: it is a folder")
+    return path

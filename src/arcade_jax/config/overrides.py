@@ -17,7 +17,11 @@ SECTIONS: dict[str, type[Section]] = {
     if isinstance(field.default, Section)
 }
 SECTION_OF = {name: key for key, section in SECTIONS.items() for name in section.model_fields}
-PARAM_SHORTCUTS = ("difficulty", "mode", "sticky")
+PARAM_SHORTCUTS = {
+    "difficulty": "The game's difficulty, from 0 to 3.",
+    "mode": "Pong: the game's mode, 0 or 1.",
+    "sticky": "Pong: the probability that a frame repeats the last action.",
+}
 """Game params that can be given like settings."""
 
 
@@ -87,5 +91,7 @@ def _one_line_errors() -> Iterator[None]:
         first = error.errors()[0]
         message = first["msg"].removeprefix("Value error, ")
         if len(first["loc"]) > 1:
-            message = f"{first['loc'][1]}: {message[0].lower()}{message[1:]}, not {first['input']!r}"
+            message = (
+                f"{first['loc'][1]}: {message[0].lower()}{message[1:]}, not {first['input']!r}"
+            )
         raise InputError(message) from None

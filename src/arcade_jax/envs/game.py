@@ -79,6 +79,10 @@ class Game(abc.ABC):
         """Returns a scene's picture, uint8 `[H, W, 3]`."""
         raise NotImplementedError(f"{type(self).__name__} has no picture: it defines no `draw`")
 
+    @property
+    def has_picture(self) -> bool:
+        return type(self).draw is not Game.draw
+
     def steps_per_second(self, params: Tree) -> float:
         """The speed at which a person would play."""
         return 10.0

@@ -11,7 +11,7 @@ from jax.typing import DTypeLike
 from arcade_jax import registry
 from arcade_jax.config.schema import ModelConfig
 from arcade_jax.envs.env import Env, Tree
-from arcade_jax.nets.torsos import MLP, dense
+from arcade_jax.nets.torsos import MLP, dense, mean_over_actions
 
 
 class ActorCritic(nn.Module):
@@ -42,11 +42,13 @@ class ActorCritic(nn.Module):
         features = self.torso(self.scale(pooled))
         per_action = features.ndim == 3
         actor = MLP(self.head_hidden, self.dtype)(features.reshape(-1, features.shape[-1]))
-        critic = MLP(self.head_hidden, self.dtype)(features.mean(1) if per_action else features)
+        critic = MLP(self.head_hidden, self.dtype)(
+            mean_over_actions(features) if per_action else features
+        )
         width = 1 if per_action else self.num_actions
         logits = dense(width, jnp.float32, gain=0.01, name="policy_head")(actor)
         value = dense(1, jnp.float32, gain=1.0, name="value_head")(critic)
-        return logits.reshape(-1, self.num_actions), value[:, 0]
+        return logits.reshape(self.num_actions, -1).T if per_action else logits, value[:, 0]
 
     @nn.nowrap
     def initial_weights(self, key: Array, env: Env) -> Tree:

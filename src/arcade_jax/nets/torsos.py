@@ -1,4 +1,4 @@
-"""Torsos: from a batch of observations to features, `[B, F]`, or `[B, A, F]` with one row an action.
+"""Torsos: from a batch of observations to features, `[B, F]`, or `[A, B, F]` with one row an action.
 
 A torso is any Flax module. Those of its fields that are named like a setting of `ModelConfig`
 receive that setting, and `dtype` receives the compute type.
@@ -78,14 +78,19 @@ class PerAction(nn.Module):
     @nn.compact
     def __call__(self, obs: Tree) -> Array:
         tables, others = _split(obs, rank=3, needs="network per_action needs a row for each action")
-        rows = jnp.concatenate(tables, axis=-1)
-        context = flatten(others or rows)
+        rows = jnp.concatenate(tables, axis=-1).swapaxes(0, 1)
+        context = flatten(others) if others else mean_over_actions(rows)
         for width in self.hidden:
             shared = dense(width, self.dtype, gain=0.5)(context)
             own = dense(width, self.dtype, use_bias=False)(rows.reshape(-1, rows.shape[-1]))
-            rows = nn.relu(own.reshape(*rows.shape[:2], width) + shared[:, None])
-            context = rows.mean(axis=1)
+            rows = nn.relu(own.reshape(*rows.shape[:2], width) + shared)
+            context = mean_over_actions(rows)
         return rows
+
+
+def mean_over_actions(rows: Array) -> Array:
+    """`[A, B, F] -> [B, F]`. On a CPU, adding the few slices beats a reduction."""
+    return sum(rows[1:], start=rows[0]) / len(rows)
 
 
 def _split(obs: Tree, *, rank: int, needs: str) -> tuple[list[Array], list[Array]]:

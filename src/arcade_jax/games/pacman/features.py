@@ -5,7 +5,6 @@ For speed, the distances by way of the four moves travel together as the bytes o
 
 import functools
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -88,13 +87,15 @@ def _moves(state: State) -> Array:
 
 
 def _stack(scalars: list[Array]) -> Array:
-    """The barriers stop XLA from fusing the stack, which on a CPU costs a branch an element."""
-    return once(jnp.stack([once(s) for s in scalars]))
+    """Stacks apart from what comes before and after: fused, it costs a CPU a branch an element."""
+    return once(jnp.stack([once(scalar) for scalar in scalars]))
 
 
 def _least(words: list[Array]) -> Array:
     """The least of each byte."""
-    return sum(functools.reduce(jnp.minimum, [word & np.uint32(255 << shift) for word in words]) for shift in range(0, 32, 8))
+    masks = np.uint32(255) << _SHIFTS
+    least = [functools.reduce(jnp.minimum, [word & mask for word in words]) for mask in masks]
+    return functools.reduce(jnp.bitwise_or, least)
 
 
 def _closeness(distance: Array) -> Array:
@@ -130,4 +131,6 @@ def _game(state: State) -> Array:
     for actor in (state, *state.ghosts):
         counts_and_limits += zip(maze.place(actor.tile), (maze.HEIGHT, maze.WIDTH), strict=True)
     counts, limits = zip(*counts_and_limits, strict=True)
-    return jnp.clip(_stack([count.astype(jnp.int32) for count in counts]) / np.float32(limits), 0, 1)
+    return jnp.clip(
+        _stack([count.astype(jnp.int32) for count in counts]) / np.float32(limits), 0, 1
+    )

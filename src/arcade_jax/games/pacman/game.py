@@ -9,10 +9,10 @@ from arcade_jax.envs.env import Tree
 from arcade_jax.envs.game import Game, Status
 from arcade_jax.envs.randomness import random_word
 from arcade_jax.errors import require_known
-from arcade_jax.games.pacman import features, levels, maze, rules
+from arcade_jax.games.pacman import drawing, features, grid, levels, maze, pixels, rules
 from arcade_jax.games.pacman.state import PacmanParams, State
 
-_OBSERVATIONS = {"features": features}
+_OBSERVATIONS = {"features": features, "grid": grid, "pixels": pixels}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,6 +55,12 @@ class Pacman(Game):
 
     def observe(self, state: State) -> Tree:
         return _OBSERVATIONS[self.obs].observe(state)
+
+    def scene(self, state: State) -> drawing.Scene:
+        return drawing.scene(state)
+
+    def draw(self, scene: drawing.Scene) -> Array:
+        return drawing.draw(scene)
 
     def steps_per_second(self, params: PacmanParams) -> float:
         return levels.STEPS_PER_SECOND

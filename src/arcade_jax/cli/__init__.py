@@ -1,0 +1,1 @@
+"""The `arcade-jax` command. JAX is imported only once a command runs."""

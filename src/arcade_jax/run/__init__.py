@@ -1,0 +1,1 @@
+"""Running learners: the loop, run folders, checkpoints and logs."""

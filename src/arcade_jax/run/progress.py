@@ -1,0 +1,50 @@
+"""The progress bar."""
+
+import datetime
+import time
+from types import TracebackType
+
+import numpy as np
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+_PLAIN_SECONDS = 10
+
+
+class ProgressBar:
+    """Shows steps, steps a second, score and time left; in a log file, as a line now and then."""
+
+    def __init__(self, done: int, total: int, *, quiet: bool) -> None:
+        self._console = Console(stderr=True, quiet=quiet, highlight=False, soft_wrap=True)
+        self._live = self._console.is_terminal or self._console.is_jupyter
+        self._bar = Progress(
+            BarColumn(bar_width=20),
+            TaskProgressColumn(),
+            TextColumn("{task.description}"),
+            console=self._console,
+            auto_refresh=False,
+            disable=quiet or not self._live,
+        )
+        self._task = self._bar.add_task("compiling", completed=done, total=total)
+        self._total, self._scores, self._printed = total, "", -np.inf
+
+    def __enter__(self) -> "ProgressBar":
+        self._bar.start()
+        return self
+
+    def __exit__(self, *_: type | BaseException | TracebackType | None) -> None:
+        if self._live:
+            self._bar.stop()
+
+    def show(self, rows: list[dict[str, float]]) -> None:
+        """Takes each seed's latest metrics."""
+        if scored := [row for row in rows if "train/score" in row]:
+            score, success = np.mean([(r["train/score"], r["train/success"]) for r in scored], 0)
+            self._scores = f"  score {score:,.1f}  success {success:.0%}"
+        steps, speed = rows[0]["env_steps"], rows[0]["time/steps_per_second"]
+        left = datetime.timedelta(seconds=round((self._total - steps) * len(rows) / speed))
+        text = f"{steps / 1e6:.1f} M steps  {speed:,.0f}/s{self._scores}  {left} left"
+        self._bar.update(self._task, completed=steps, description=text, refresh=True)
+        if not self._live and time.monotonic() - self._printed > _PLAIN_SECONDS:
+            self._console.print(text)
+            self._printed = time.monotonic()

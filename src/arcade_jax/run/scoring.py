@@ -1,0 +1,92 @@
+"""Scoring a policy on fresh episodes."""
+
+import itertools
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from arcade_jax.errors import InputError
+from arcade_jax.rl.evaluation import play_episodes
+from arcade_jax.rl.policy import Policy
+from arcade_jax.rl.statistics import summarize
+from arcade_jax.run import devices
+from arcade_jax.run.policies import load_policy
+
+_SUITE = {"difficulty": (0, 1, 2, 3), "mode": (0, 1), "sticky": (0.0, 0.25)}
+_FRESH = 2**31 - 1  # training folds smaller numbers into its seed
+
+
+def prepare(policy: Policy | str | Path, greedy: bool | None, params: dict[str, Any]) -> Policy:
+    """Loads a policy if it is named, and sets its action mode and its game's params."""
+    devices.use_compilation_cache()
+    if not isinstance(policy, Policy):
+        policy = load_policy(policy)
+    return policy.replace(
+        params=policy.params.replace(**params), greedy=policy.greedy if greedy is None else greedy
+    )
+
+
+def fresh_key(seed: int) -> jax.Array:
+    """A key that no training run uses, whatever its seed."""
+    if seed not in range(2**31):
+        raise InputError(f"seed must be a whole number from 0 to 2**31 - 1, not {seed}")
+    return jax.random.fold_in(jax.random.key(seed), _FRESH)
+
+
+def evaluate(
+    policy: Policy | str | Path,
+    *,
+    episodes: int = 1000,
+    seed: int = 0,
+    greedy: bool | None = None,
+    batch: int = 1000,
+    **params: Any,
+) -> dict[str, Any]:
+    """Plays fresh episodes and summarises them.
+
+    Args:
+        policy: A policy, a shipped name or a run folder.
+        episodes: How many to play.
+        seed: Picks the episodes.
+        greedy: Overrides the policy's action mode.
+        batch: The most episodes to play at once.
+        **params: Changes to the game's params, such as `difficulty=3`.
+    """
+    if episodes < 1:
+        raise InputError(f"episodes must be at least 1, not {episodes}")
+    key = fresh_key(seed)
+    policy, batch = prepare(policy, greedy, params), min(batch, episodes)
+    batches = [
+        jax.device_get(play_episodes(jax.random.fold_in(key, start), policy, batch))
+        for start in range(0, episodes, batch)
+    ]
+    played = jax.tree.map(lambda *parts: np.concatenate(parts)[:episodes], *batches)
+    return _report(played, policy)
+
+
+def evaluate_suite(policy: Policy | str | Path, **options: Any) -> list[dict[str, Any]]:
+    """Calls `evaluate` at each difficulty, mode and sticky probability that the game has."""
+    policy = prepare(policy, None, {})
+    grid = {name: values for name, values in _SUITE.items() if hasattr(policy.params, name)}
+    if fixed := [name for name in grid if name in options]:
+        raise InputError(f"the suite varies {fixed[0]}, so it cannot also be fixed")
+    settings = [dict(zip(grid, row, strict=True)) for row in itertools.product(*grid.values())]
+    return [setting | evaluate(policy, **options, **setting) for setting in settings]
+
+
+def evaluate_in_ale(
+    policy: Policy | str | Path,
+    *,
+    episodes: int = 100,
+    seed: int = 0,
+    greedy: bool | None = None,
+    **params: Any,
+) -> dict[str, Any]:
+    """Like `evaluate`, but a Pong policy plays the real game in the Arcade Learning Environment."""
+    raise NotImplementedError
+
+
+def _report(episodes: dict[str, np.ndarray], policy: Policy) -> dict[str, Any]:
+    return summarize(episodes) | {"action_mode": "greedy" if policy.greedy else "sample"}

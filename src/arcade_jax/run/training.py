@@ -1,0 +1,140 @@
+"""Starting and resuming runs."""
+
+import dataclasses
+import json
+import uuid
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+
+from arcade_jax.config import overrides, presets
+from arcade_jax.config.schema import Config
+from arcade_jax.errors import InputError
+from arcade_jax.learners.learner import Inputs, Learner
+from arcade_jax.rl.policy import Policy
+from arcade_jax.run import devices
+from arcade_jax.run.assembly import build_learner
+from arcade_jax.run.folder import RunFolder, replace_text
+from arcade_jax.run.policies import load_policy
+from arcade_jax.run.runner import Runner
+from arcade_jax.run.scoring import evaluate
+from arcade_jax.view import terminal
+
+
+@dataclasses.dataclass(frozen=True)
+class Result:
+    """A finished run. The lists have one entry a seed."""
+
+    run_dir: Path
+    config: Config
+    env_steps: int
+    seconds: float  # compiling and all evaluations included
+    policies: list[Policy]  # the best
+    evaluations: list[dict[str, Any]]  # of those, on fresh episodes
+
+
+def train(
+    preset: str,
+    *,
+    run_dir: str | Path | None = None,
+    config: str | Path | None = None,
+    quiet: bool = False,
+    **settings: Any,
+) -> Result:
+    """Trains a preset.
+
+    Args:
+        preset: Its name; `arcade-jax list` shows them.
+        run_dir: A new or empty folder; by default a new one under `runs/`.
+        config: A YAML file of settings, which override the preset's.
+        quiet: Print nothing.
+        **settings: Any setting, such as `seeds=3` or `network="mlp"`. These override both.
+    """
+    chosen = presets.resolve(preset, accelerator=devices.has_accelerator())
+    if config is not None:
+        chosen = overrides.override(chosen, overrides.read_settings(config) | {"preset": preset})
+    chosen = overrides.override(chosen, settings)
+    learner, inputs = _prepare(chosen)
+    folder = RunFolder.create(run_dir, chosen, {"id": uuid.uuid4().hex[:12], **devices.describe()})
+    with folder.locked():
+        return _complete(Runner(learner, inputs, folder), quiet)
+
+
+def resume(run_dir: str | Path, *, total_steps: int | None = None, quiet: bool = False) -> Result:
+    """Continues a run from its last checkpoint, exactly as if it had not stopped.
+
+    Args:
+        run_dir: The run folder. If it has no checkpoint yet, the run starts again.
+        total_steps: A new length for the run. The schedules stretch to fit it.
+        quiet: Print nothing.
+    """
+    folder = RunFolder.open(run_dir)
+    if total_steps is not None:
+        longer = overrides.override(folder.config, {"total_steps": total_steps})
+        folder = dataclasses.replace(folder, config=longer)
+    learner, inputs = _prepare(folder.config)
+    with folder.locked():
+        runner = Runner(learner, inputs, folder)
+        if runner.updates > runner.total_updates:
+            raise InputError(f"total_steps must be at least the {runner.env_steps} already run")
+        if total_steps is not None:
+            folder.write_config()
+        return _complete(runner, quiet)
+
+
+def _prepare(config: Config) -> tuple[Learner, Inputs]:
+    devices.use_compilation_cache()
+    if config.run.wandb == "online":
+        from arcade_jax.run.wandb_logger import require_login
+
+        require_login()
+    return build_learner(config)
+
+
+def _complete(runner: Runner, quiet: bool) -> Result:
+    """Trains to the end, then scores the best policies and shows them."""
+    folder, config = runner.folder, runner.config
+    console = Console(quiet=quiet, markup=False, highlight=False, soft_wrap=True)
+    console.print(
+        f"Training {folder.config.preset} on {devices.describe()['device']}: {folder.path}"
+    )
+    try:
+        runner.run(quiet=quiet)
+    except (KeyboardInterrupt, SystemExit):
+        console.print(f"Stopped. Continue with: {terminal.command('resume', folder.path)}")
+        raise
+
+    policies, evaluations = [], []
+    for seed, seed_folder in folder.seeds.items():
+        policy = load_policy(seed_folder.path)
+        scores = evaluate(
+            policy, episodes=config.final_episodes, seed=seed, batch=config.eval_episodes
+        )
+        replace_text(seed_folder.evaluation, json.dumps(scores, indent=2))
+        console.print(f"Seed {seed}, best policy: {terminal.describe(scores)}")
+        policies.append(policy)
+        evaluations.append(scores)
+    result = Result(
+        folder.path, folder.config, runner.env_steps, runner.seconds, policies, evaluations
+    )
+    console.print(
+        f"{result.env_steps:,} steps a seed, trained and scored in {result.seconds:.0f} s"
+    )
+
+    console.print("Wrote", " and ".join(map(str, _write_pictures(folder, policies[0]))))
+    first = next(iter(folder.seeds.values())).path
+    console.print(f"Next, try: {terminal.command('watch', first, '--out', 'game.mp4')}")
+    return result
+
+
+def _write_pictures(folder: RunFolder, policy: Policy) -> list[Path]:
+    from arcade_jax.run.recording import record
+    from arcade_jax.view.plots import plot_learning_curve
+
+    written = [folder.path / "curve.png"]
+    histories = {seed: each.read_metrics() for seed, each in folder.seeds.items()}
+    plot_learning_curve(histories, folder.config.preset, written[0])
+    if policy.env.game.has_picture:
+        written.append(record(policy, folder.path / "agent.gif", steps=600))
+    return written
