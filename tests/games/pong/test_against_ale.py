@@ -13,10 +13,11 @@ from arcade_jax.games.pong import rules
 from arcade_jax.games.pong.ale import RealPong
 
 KEY = jax.random.key(0)
+CLOCK, HITS = 8, 17  # addresses in the console's memory
 COMPARED_FIELDS = [
     field.name
     for field in dataclasses.fields(rules.Console)
-    if field.name not in ("frame", "last_hitter", "action")  # ALE does not reveal these.
+    if field.name not in ("frame", "hits", "last_hitter", "action")  # `Match` has these in part.
 ]
 every_variant = pytest.mark.parametrize(
     ("mode", "difficulty"), [(mode, difficulty) for mode in range(2) for difficulty in range(4)]
@@ -28,14 +29,17 @@ def compiled(env):
     return jax.jit(env.reset), jax.jit(env.step), jax.jit(env.render)
 
 
-def tracking(console, rng, noise):
-    """Follows the ball and taps FIRE, which makes for long rallies, but errs now and then."""
+def tracking(console, rng, noise, frame_skip):
+    """Waits where the ball will arrive, which makes for long rallies, but errs now and then."""
     if rng.random() < noise:
         return rng.integers(6)
-    ahead = int(console.ball_y) + 4 * int(console.velocity_y)
-    gap = ahead - int(console.knob_y) - int(console.player_height) // 2 + 2
-    move = "LEFT" if gap > 12 else "RIGHT" if gap < -12 else ""
-    return rules.ACTION_NAMES.index(move + "FIRE" * (rng.random() < 0.2) or "NOOP")
+    target = rules.CENTRE
+    if console.velocity_x > 0 and console.serve_in == 0:
+        frames = max(188 - console.ball_x, 0) / console.velocity_x
+        target = 205 - abs((console.ball_y + frames * console.velocity_y - 45) % 320 - 160)
+    gap = target - console.knob_y - console.player_height // 2 + 2
+    move = "" if abs(gap) <= 3 * frame_skip else "LEFT" if gap > 0 else "RIGHT"
+    return rules.ACTION_NAMES.index(move + "FIRE" * (rng.random() < 0.1) or "NOOP")
 
 
 def assert_same_timestep(ours, real):
@@ -50,9 +54,11 @@ def assert_same_timestep(ours, real):
         assert np.abs(ours.obs.astype(np.float32) - real.obs).max() <= tolerance
 
 
-def assert_same_console(ours, real):
+def assert_same_console(ours, match):
     for name in COMPARED_FIELDS:
-        assert getattr(ours, name) == getattr(real, name), name
+        assert getattr(ours, name) == getattr(match.console, name), name
+    memory = match.emulator.unwrapped.ale.getRAM()
+    assert (ours.clock % 256, ours.hits) == (memory[CLOCK], memory[HITS] % 4)
 
 
 def play_both(env, *, steps, noise, pictures=False, seed=0, **settings):
@@ -61,17 +67,19 @@ def play_both(env, *, steps, noise, pictures=False, seed=0, **settings):
     reset, step, render = compiled(env)
     real, rng = RealPong(env, params, num_envs=1, seed=seed), np.random.default_rng(seed)
     match, longest_rally = real.matches[0], 0
+    ale = match.emulator.unwrapped.ale
     (state, ours), theirs = reset(KEY, params), real.reset()
     for _ in range(steps):
-        console, ours = jax.device_get((state.game.console, ours))
+        game, ours = jax.device_get((state.game, ours))
+        console = game.console
         assert_same_timestep(ours, theirs)
         if ours.last:
             break
-        assert_same_console(console, match.console)
+        assert_same_console(console, match)
         if pictures:
-            assert np.array_equal(render(state), match.emulator.unwrapped.ale.getScreenRGB())
-        longest_rally = max(longest_rally, int(console.hits))
-        action = np.int32(tracking(console, rng, noise))
+            assert np.array_equal(render(state), ale.getScreenRGB())
+        longest_rally = max(longest_rally, ale.getRAM()[HITS])
+        action = np.int32(tracking(console, rng, noise, env.game.frame_skip))
         (state, ours), theirs = step(KEY, state, action, params), real.step(action[None])
     real.close()
     return ours, longest_rally
@@ -79,9 +87,9 @@ def play_both(env, *, steps, noise, pictures=False, seed=0, **settings):
 
 @every_variant
 def test_state_matches_through_long_rallies(mode, difficulty):
-    env = arcade_jax.make("pong")
-    _, longest_rally = play_both(env, steps=700, noise=0.02, mode=mode, difficulty=difficulty)
-    assert longest_rally >= 4
+    env = arcade_jax.make("pong", frame_skip=1)
+    _, longest_rally = play_both(env, steps=1500, noise=0.01, mode=mode, difficulty=difficulty)
+    assert longest_rally >= 8
 
 
 @every_variant
@@ -90,8 +98,10 @@ def test_pixels_and_picture_match(mode, difficulty):
     play_both(env, steps=250, noise=0.2, pictures=True, mode=mode, difficulty=difficulty)
 
 
-def test_a_whole_match_is_the_same():
-    last, _ = play_both(arcade_jax.make("pong", obs="pixels"), steps=3000, noise=1, pictures=True)
+@pytest.mark.parametrize("obs", ["state", "pixels"])
+def test_a_whole_match_is_the_same(obs):
+    env = arcade_jax.make("pong", obs=obs)
+    last, _ = play_both(env, steps=3000, noise=1, pictures=obs == "pixels")
     assert last.terminated
 
 
@@ -116,10 +126,8 @@ def test_every_no_op_start_matches(mode):
     for frames in range(1, 31):
         screen, index = real.step(np.zeros(1, int)).obs[0], idle_frames.index(frames)
         console = jax.tree.map(lambda leaf, index=index: leaf[index], states.game.console)
-        assert_same_console(console, real.matches[0].console)
+        assert_same_console(console, real.matches[0])
         assert np.abs(timesteps.obs[index].astype(int) - screen).max() <= 1
-        memory = real.matches[0].emulator.unwrapped.ale.getRAM()
-        assert console.clock % 256 == memory[8]
 
 
 def test_real_pong_has_ales_randomness_and_repeats_with_its_seed():

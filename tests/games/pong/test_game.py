@@ -1,25 +1,23 @@
 """What the env adds to the rules, and the cases that play rarely reaches."""
 
-import functools
-
 import jax
 import numpy as np
 import pytest
 
 import arcade_jax
-from arcade_jax.games.pong import rules
+from arcade_jax.games.pong import memory, rules
 
 ENV = arcade_jax.make("pong")
 KEY = jax.random.key(0)
 NOOP, LEFT = np.int32(0), np.int32(3)
 step = jax.jit(ENV.step)
+step_many = jax.jit(jax.vmap(ENV.step, (0, None, None, None)))
 
 
 def state_with(**fields):
     state, _ = ENV.reset(KEY, ENV.default_params)
-    console = state.game.console
-    typed = {name: getattr(console, name).dtype.type(value) for name, value in fields.items()}
-    return state.replace(game=state.game.replace(console=console.replace(**typed)))
+    console = state.game.console.replace(**fields)
+    return state.replace(game=state.game.replace(now=memory.pack(console)))
 
 
 @pytest.mark.parametrize("options", [{}, {"obs": "pixels", "size": 40}])
@@ -28,15 +26,10 @@ def test_it_keeps_the_env_contract(options):
     arcade_jax.check_env(env, env.default_params.replace(noop_max=30, mode=1), steps=1200)
 
 
-@functools.cache
-def batched_step():
-    return jax.jit(jax.vmap(ENV.step, (0, None, None, None)))
-
-
 @pytest.mark.parametrize("sticky", [0, 0.25, 0.8, 1])
 def test_each_frame_sticks_with_the_given_probability(sticky):
     keys = jax.random.split(KEY, 20_000)
-    states, _ = batched_step()(keys, state_with(), LEFT, ENV.default_params.replace(sticky=sticky))
+    states, _ = step_many(keys, state_with(), LEFT, ENV.default_params.replace(sticky=sticky))
     turns = np.rint((states.game.console.knob - rules.KNOB_MIDDLE) / rules.KNOB_TURN)
     for frames in range(1, 5):
         assert np.mean(4 - turns >= frames) == pytest.approx(sticky**frames, abs=0.01)
@@ -83,6 +76,22 @@ def test_each_env_can_have_its_own_difficulty():
     consoles = jax.jit(jax.vmap(first_step))(np.arange(4))
     assert consoles.opponent_height.tolist() == [16, 8, 16, 8]
     assert consoles.player_height.tolist() == [16, 16, 8, 8]
+
+
+def test_packing_keeps_the_extremes_of_every_field():
+    highest = rules.Console(
+        *np.int32([1, 3, rules.FRAME_LIMIT + 30, 208, 255, 4, 3, 63, 3, 2, 254, 203, 203]),
+        *np.int32([rules.KNOB_HIGH, 5, 21, 21]),
+    )
+    lowest = jax.tree.map(np.zeros_like, highest).replace(velocity_x=-4, velocity_y=-3)
+    for console in (highest, lowest):
+        assert jax.tree.leaves(memory.unpack(memory.pack(console))) == jax.tree.leaves(console)
+
+
+def test_a_step_for_an_accelerator_has_no_loop():
+    traced = step.trace(KEY, state_with(), NOOP, ENV.default_params)
+    assert "while" in traced.lower(lowering_platforms=("cpu",)).as_text()
+    assert "while" not in traced.lower(lowering_platforms=("cuda",)).as_text()
 
 
 def test_every_reachable_resistance_is_read_as_by_division():

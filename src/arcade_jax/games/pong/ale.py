@@ -18,7 +18,6 @@ _UNSIGNED_BYTES = {
     "serve_in": 11,
     "opponent_score": 13,
     "player_score": 14,
-    "hits": 17,
     "ball_x": 49,
     "opponent_y": 50,
     "player_y": 51,
@@ -48,7 +47,7 @@ class RealPong:
             raise InputError(f"num_envs must be at least 1, not {num_envs}")
         settings, structure = jax.tree.flatten(params)
         self.matches = [
-            Match(env.game, env.frame_stack, structure.unflatten(values))
+            Match(env.game, env.frame_stack, jax.tree.unflatten(structure, values))
             for values in zip(*(np.broadcast_to(x, num_envs) for x in settings), strict=True)
         ]
         self._seeds = np.random.default_rng(seed)
@@ -85,8 +84,8 @@ class Match:
 
     Attributes:
         emulator: The wrapped Gymnasium env.
-        console: What the emulator reveals of its state. That leaves out the frame count, the last
-            hitter, and which way a knob at the end of its travel is being turned.
+        console: What the emulator reveals of its state. That leaves out the counts of frames and
+            hits, the last hitter, and which way a knob at the end of its travel is being turned.
         timestep: The latest one. Unless the game has pixels, its `obs` is `console`.
     """
 

@@ -14,7 +14,7 @@ def features(console: Console) -> Array:
     waiting = console.serve_in > 0
     ball_x = jnp.where(waiting, CENTRE, console.ball_x)
     ball_y = jnp.where(waiting, CENTRE, console.ball_y)
-    # A ball leaves level from this far below a paddle's position, so offsets are signed alike.
+    # The height at which the ball meets the middle of each paddle.
     player_y = console.player_y + (console.player_height >> 1) - 2
     opponent_y = console.opponent_y + (console.opponent_height >> 1) - 2
     # At either end of the knob's travel, ALE shows no difference between turning and resting.
@@ -37,5 +37,4 @@ def features(console: Console) -> Array:
         (console.opponent_height == rules.SHORT, 1),
         (console.mode, 1),
     )
-    scaled = [value.astype(jnp.float32) * (1 / scale) for value, scale in values_and_scales]
-    return jnp.clip(jnp.stack(scaled), -1, 1)
+    return jnp.stack([jnp.clip(value * (1 / scale), -1, 1) for value, scale in values_and_scales])

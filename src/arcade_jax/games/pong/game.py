@@ -1,6 +1,7 @@
 """Pong as a `Game`: frame skip, sticky actions and no-op starts around the rules."""
 
 import dataclasses
+import functools
 from typing import Literal
 
 import jax
@@ -14,7 +15,7 @@ from arcade_jax.envs.game import Game, Status
 from arcade_jax.envs.params import Params, setting
 from arcade_jax.envs.randomness import random_word
 from arcade_jax.errors import InputError, require_known
-from arcade_jax.games.pong import features, picture, pixels, rules
+from arcade_jax.games.pong import features, memory, picture, pixels, rules
 
 FRAMES_PER_SECOND = 60
 MAX_FRAME_SKIP = 16
@@ -33,9 +34,13 @@ class PongParams(Params):
 class PongState(struct.PyTreeNode):
     """A match in progress."""
 
-    console: rules.Console
-    previous: rules.Console | None  # the frame before, kept only where pixels are pooled
+    now: memory.Memory  # 4 × int32 []; the console
+    before: memory.Memory | None  # the same a frame earlier, kept only where pixels are pooled
     returns: Array  # int32 []; balls that the player has hit back
+
+    @property
+    def console(self) -> rules.Console:
+        return memory.unpack(self.now)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -74,10 +79,10 @@ class Pong(Game):
         return 4 if self.obs == "pixels" else 1
 
     def reset(self, key: Array, params: PongParams) -> PongState:
-        fraction = (random_word(key) >> 8).astype(jnp.int32)  # in units of 2**-24
-        idle_frames = jnp.minimum(1 + ((fraction * params.noop_max) >> 24), params.noop_max)
-        console = rules.start(params.mode, params.difficulty, idle_frames)
-        return PongState(console, self._if_pooled(console), returns=jnp.int32(0))
+        draw = random_word(key) % jnp.maximum(params.noop_max, 1).astype(jnp.uint32)
+        idle_frames = jnp.minimum(1 + draw.astype(jnp.int32), params.noop_max)
+        now = memory.pack(rules.start(params.mode, params.difficulty, idle_frames))
+        return PongState(now, before=now if self._pools else None, returns=jnp.int32(0))
 
     def step(
         self, key: Array, state: PongState, action: Array, params: PongParams
@@ -85,13 +90,22 @@ class Pong(Game):
         # Once a frame takes the new action, repeating it changes nothing. So the old one lasts
         # through n frames with probability sticky**n, and one draw decides the whole step.
         luck = (random_word(key) >> 8).astype(jnp.float32) * 2.0**-24
-        sticks = jnp.stack([params.sticky ** (n + 1) for n in range(self.frame_skip)])
+        chances = jnp.stack([params.sticky ** (n + 1) for n in range(self.frame_skip)])
 
-        def play_frame(now: PongState, chance: Array) -> tuple[PongState, None]:
-            console = rules.step(now.console, jnp.where(luck < chance, now.console.action, action))
-            return now.replace(console=console, previous=self._if_pooled(now.console)), None
+        def play_frame(state: PongState, chance: Array) -> tuple[PongState, None]:
+            console = state.console
+            console = rules.step(console, jnp.where(luck < chance, console.action, action))
+            before = state.now if self._pools else None
+            return state.replace(now=memory.pack(console), before=before), None
 
-        after, _ = jax.lax.scan(play_frame, state, sticks)
+        def play(unroll: bool) -> PongState:
+            return jax.lax.scan(play_frame, state, chances, unroll=unroll)[0]
+
+        # An accelerator wants the frames in one kernel. A CPU, given them unrolled, would repeat
+        # their arithmetic in the kernel of every array that depends on them.
+        after = jax.lax.platform_dependent(
+            cpu=functools.partial(play, unroll=False), default=functools.partial(play, unroll=True)
+        )
         returns = state.returns + rules.player_returned(state.console, after.console)
         return after.replace(returns=returns), _lead(after.console) - _lead(state.console)
 
@@ -112,8 +126,8 @@ class Pong(Game):
     def observe(self, state: PongState) -> Array:
         if self.obs == "state":
             return features.features(state.console)
-        previous = state.console if state.previous is None else state.previous
-        return pixels.pixels(picture.scene(previous), picture.scene(state.console), self.size)
+        before = memory.unpack(state.before or state.now)
+        return pixels.pixels(picture.scene(before), picture.scene(state.console), self.size)
 
     def scene(self, state: PongState) -> picture.Scene:
         return picture.scene(state.console)
@@ -124,8 +138,9 @@ class Pong(Game):
     def steps_per_second(self, params: PongParams) -> float:
         return FRAMES_PER_SECOND / self.frame_skip
 
-    def _if_pooled(self, console: rules.Console) -> rules.Console | None:
-        return console if self.obs == "pixels" and self.frame_skip > 1 else None
+    @property
+    def _pools(self) -> bool:
+        return self.obs == "pixels" and self.frame_skip > 1
 
 
 def _lead(console: rules.Console) -> Array:

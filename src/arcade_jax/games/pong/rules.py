@@ -39,7 +39,7 @@ class Console(struct.PyTreeNode):
     velocity_x: Array  # int32 []; from -4 to 4
     velocity_y: Array  # int32 []; from -3 to 3
     serve_in: Array  # int32 []; frames until the serve, or 0 during a rally
-    hits: Array  # int32 []; in this rally, by both sides
+    hits: Array  # int32 []; in this rally, by both sides, modulo 4
     last_hitter: Array  # int32 []; NOBODY, PLAYER or OPPONENT
     opponent_y: Array  # int32 []
     player_y: Array  # int32 []
@@ -159,8 +159,8 @@ def _meet_paddles(console: Console) -> Console:
     by_opponent = within(x, 64, 68) & within(offset, -4, height - 2)
     hit = (by_player | by_opponent) & within(y, 46, 205)
 
-    hits = console.hits + hit
-    faster = jnp.where(console.mode == 0, on_right & fires(console.action), hits & 3 == 0)
+    hits = (console.hits + hit) & 3
+    faster = jnp.where(console.mode == 0, on_right & fires(console.action), hits == 0)
     speed = jnp.minimum(jnp.abs(console.velocity_x) + faster, TOP_SPEED)
     slope = jnp.where(height == TALL, (offset - 5) >> 2, (offset - 1) >> 1)
     return console.replace(
