@@ -86,7 +86,7 @@ def _mazes(scale: int) -> tuple[np.ndarray, np.ndarray]:
     size = scale * _FINE
 
     def cells(kind: str) -> np.ndarray:
-        return (maze.LAYOUT == kind).repeat(size, axis=0).repeat(size, axis=1)
+        return np.isin(maze.LAYOUT, kind).repeat(size, axis=0).repeat(size, axis=1)
 
     y, x = (np.indices(cells("#").shape, np.float32) % size + 0.5) / size - 0.5
     # Blurring the walls and cutting at a level both thins them and rounds their corners.

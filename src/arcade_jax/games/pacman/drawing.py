@@ -7,12 +7,11 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from arcade_jax.envs.arrays import look_up, once
-from arcade_jax.games.pacman import art, maze
+from arcade_jax.games.pacman import art, levels, maze
 from arcade_jax.games.pacman.state import EYES, State
 
 _SCALE = 12
 _FLASHING_STEPS = 12
-_MOST_LIVES = 4
 _PANEL_ROWS = 2
 
 
@@ -46,6 +45,7 @@ def scene(state: State) -> Scene:
         )
         for ghost in state.ghosts
     ]
+    won = state.game_over & (state.lives > 0)  # so no further level has begun
     return Scene(
         tiles=jnp.stack([actor.tile for actor in (state, *state.ghosts)]),
         headings=jnp.stack([actor.heading for actor in (state, *state.ghosts)]),
@@ -54,7 +54,7 @@ def scene(state: State) -> Scene:
         fruit=jnp.where(state.fruit_left > 0, 1 + state.level.fruit, 0),
         lives=state.lives,
         score=_digits(state.score, 7),
-        level=_digits(state.levels_cleared + ~(state.game_over & (state.lives > 0)), 3),
+        level=_digits(state.levels_cleared + ~won, 3),
     )
 
 
@@ -76,7 +76,7 @@ def draw_board(scene: Scene, scale: int) -> Array:
     image = _draw_maze(scene.dots, pictures)
     fruit = look_up(pictures.fruits, scene.fruit)
     image = _stamp(image, fruit, maze.ROW[maze.FRUIT], maze.COLUMN[maze.FRUIT], scale)
-    for life in range(_MOST_LIVES):
+    for life in range(levels.MOST_LIVES):
         sprite = pictures.pacman[maze.RIGHT, 1] * (life < scene.lives)
         image = _stamp(image, sprite, maze.HEIGHT + 0.5, 1 + 2 * life, scale)
 

@@ -1,5 +1,22 @@
 """The `features` observation: maze distances for each move, and the game's counters.
 
+`moves` has a row for each action. Its distances count moves along the floor by a walker who never
+turns back, and are given as closeness, `1 - sqrt(distance / 63)`. So 0 means far, absent or walled
+off. The columns are:
+
+    0      1 if the move is open
+    1, 2   1 if it is Pac-Man's heading; 1 if it is the way back
+    3      from Pac-Man, starting with this move, to the next junction
+    4      ... to the nearest dot of either kind
+    5      ... to the nearest power pellet
+    6      ... to the fruit
+    7      ... to the nearest frightened ghost
+    8-11   ... to Blinky, Pinky, Inky and Clyde, if dangerous
+    12-15  from each dangerous ghost, as it is heading, to the tile that this move enters
+    16-19  from each dangerous ghost, as it is heading, to the junction of column 3
+
+`game` holds counts, each divided by a limit and clipped to [0, 1]; `_game` lists them.
+
 For speed, the distances by way of the four moves travel together as the bytes of one word.
 """
 
@@ -26,6 +43,7 @@ def _pack(distances: np.ndarray) -> np.ndarray:
 
 
 def _flag(holds: np.ndarray) -> np.ndarray:
+    """Packs truth values as the distances whose closeness is 1 and 0."""
     return _pack(np.where(holds, 0, FAR))
 
 
@@ -61,6 +79,7 @@ def _moves(state: State) -> Array:
         return jnp.where(present, look_up(_VIA, tile, target), _NONE)
 
     def ghosts_to(table: np.ndarray) -> list[Array]:
+        # A ghost that is about to reverse counts as facing the other way already.
         return [
             jnp.where(
                 ghost.dangerous,
@@ -115,9 +134,10 @@ def _nearest_dot(state: State) -> Array:
 
 
 def _game(state: State) -> Array:
+    """Ten counters, whether each ghost is only eyes, and then each actor's row and column."""
     counts_and_limits = [
         (state.dots_eaten, maze.NUM_DOTS),
-        (state.lives, 4),
+        (state.lives, levels.MOST_LIVES),
         (state.fright_left, 60),
         (state.ghosts_eaten, 4),
         (state.chasing, 1),

@@ -41,12 +41,11 @@ class Pacman(Game):
 
     def status(self, state: State) -> Status:
         success = state.levels_cleared > 0
-        dots = jnp.where(success, maze.NUM_DOTS, state.dots_eaten)
         return Status(
             terminated=state.game_over,
             score=state.score,
             success=success,
-            progress=dots / maze.NUM_DOTS,
+            progress=jnp.where(success, 1.0, state.dots_eaten / maze.NUM_DOTS),
             info={"levels_cleared": state.levels_cleared, "lives": state.lives},
         )
 

@@ -34,7 +34,8 @@ def _frightened_turns() -> np.ndarray:
         ways = [way for way in range(4) if exits >> way & 1]
         turns[0, exits] = np.resize(ways, 256)
         # The arcade draws any direction, and turns clockwise from there until one is open.
-        firsts = [next(w for w in np.roll(_CLOCKWISE, -draw) if w in ways) for draw in range(4)]
+        orders = [np.roll(_CLOCKWISE, -draw) for draw in range(4)]
+        firsts = [next(way for way in order if way in ways) for order in orders]
         turns[1, exits] = np.resize(firsts, 256)
     return turns
 
@@ -108,7 +109,8 @@ def _speed(state: State, name: int) -> Array:
     speed = level.ghost_speed + (level.elroy_boost * state.elroy if name == BLINKY else 0)
     speed = jnp.where(ghost.frightened, level.frightened_speed, speed)
     row, column = maze.place(ghost.tile)
-    speed = jnp.where((row == 14) & ((column <= 5) | (column >= 22)), level.tunnel_speed, speed)
+    in_tunnel = (row == 14) & ((column <= 5) | (column >= 22))
+    speed = jnp.where(in_tunnel, level.tunnel_speed, speed)
     speed = jnp.where(ghost.mode == LEAVING, level.house_speed, speed)
     return jnp.where(ghost.mode == WAITING, 0, jnp.where(ghost.mode >= EYES, TILE, speed))
 

@@ -6,13 +6,13 @@ from jax import Array
 
 from arcade_jax.envs.arrays import look_up
 from arcade_jax.envs.env import Spec
-from arcade_jax.games.pacman import maze
+from arcade_jax.games.pacman import levels, maze
 from arcade_jax.games.pacman.state import EYES, State
 
 PLANES = WALLS, PACMAN, PELLETS, POWER_PELLETS, DANGEROUS, EDIBLE, HOUSE, FRUIT = range(8)
 SPEC = {
     "planes": Spec((maze.HEIGHT, maze.WIDTH, len(PLANES)), np.uint8, 0, 1, "binary"),
-    "scalars": Spec((5,), np.float32, 0, 4 / 3),
+    "scalars": Spec((5,), np.float32, 0, levels.MOST_LIVES / levels.STARTING_LIVES),
 }
 
 
@@ -32,7 +32,7 @@ def observe(state: State) -> dict[str, Array]:
     """Returns `planes` and `scalars`."""
     scalars = [
         state.fright_left / jnp.where(state.arcade, 60, 36),
-        state.lives / 3,
+        state.lives / levels.STARTING_LIVES,
         state.ghosts_eaten / 4,
         state.dots_eaten / maze.NUM_DOTS,
         state.heading / 3,
@@ -41,7 +41,7 @@ def observe(state: State) -> dict[str, Array]:
 
 
 def _planes(state: State) -> Array:
-    """One vectorised pass writes the walls and dots, and a scatter adds the six things that move."""
+    """One vectorised pass writes the walls and dots, and a scatter adds the actors and fruit."""
     dots = state.dots[maze.WORD_OF_ROW, None] & _DOT_BITS != 0
     planes = (dots | _FIXED).astype(jnp.uint8).reshape(-1)
 

@@ -60,14 +60,13 @@ def _count(state: State, ate_dot: Array) -> tuple[House, list[Array | bool]]:
     hunger = jnp.where(ate_dot, 0, house.hunger + 1)
     starved = hunger >= level.hunger_steps
 
-    return house.replace(
+    house = house.replace(
         inky_dots=inky_dots,
         clyde_dots=clyde_dots,
         shared_dots=jnp.where(clyde & (shared_dots == 32), -1, shared_dots),
         hunger=jnp.where(starved, 0, hunger),
-    ), [
-        True,
-        starved | ~shared | (shared_dots == 7),
-        inky_first & (starved | jnp.where(shared, shared_dots == 17, inky_dots >= level.inky_dots)),
-        clyde_first & (starved | (~shared & (clyde_dots >= level.clyde_dots))),
-    ]
+    )
+    pinky_due = starved | ~shared | (shared_dots == 7)
+    inky_due = starved | jnp.where(shared, shared_dots == 17, inky_dots >= level.inky_dots)
+    clyde_due = starved | (~shared & (clyde_dots >= level.clyde_dots))
+    return house, [True, pinky_due, inky_first & inky_due, clyde_first & clyde_due]

@@ -16,6 +16,8 @@ from arcade_jax.envs.arrays import look_up
 ARCADE = 3
 """The difficulty that plays the arcade's rules."""
 LAST_LEVEL = 255
+STARTING_LIVES = 3
+MOST_LIVES = STARTING_LIVES + 1
 TILE = 640
 FRAMES_PER_STEP = 6
 STEPS_PER_SECOND = 10

@@ -46,6 +46,9 @@ DISTANCE = _distances()
 TOWARD = DISTANCE[maze.NEIGHBOUR].argmin(axis=1).T.astype(np.int32)
 """`[target, tile]`: the first move of a shortest way, with the door open."""
 
+# On the way out, sideways moves win ties, so that a ghost first meets the floor at the doorstep.
+TOWARD[maze.DOORSTEP] = maze.RIGHT - DISTANCE[maze.NEIGHBOUR[:, ::-1], maze.DOORSTEP].argmin(axis=1)
+
 DISTANCE_VIA, GHOST_DISTANCE = _forward_distances()
 """`[tile, first move, target]` and `[tile, heading, target]`: moves without turning back."""
 

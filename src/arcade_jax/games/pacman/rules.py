@@ -8,7 +8,7 @@ from jax import Array
 
 from arcade_jax.envs.arrays import look_up, once, select
 from arcade_jax.games.pacman import ghosts, house, maze
-from arcade_jax.games.pacman.levels import FRAMES_PER_STEP, FRUIT_POINTS, TILE
+from arcade_jax.games.pacman.levels import FRAMES_PER_STEP, FRUIT_POINTS, STARTING_LIVES, TILE
 from arcade_jax.games.pacman.state import (
     EYES,
     LEAVING,
@@ -19,7 +19,8 @@ from arcade_jax.games.pacman.state import (
     State,
 )
 
-STARTING_LIVES = 3
+_PELLET_POINTS, _POWER_PELLET_POINTS = 10, 50
+_FIRST_GHOST_POINTS = 200
 _EXTRA_LIFE_SCORE = 10_000
 _IS_POWER_PELLET = np.isin(maze.TILES, maze.POWER_PELLETS).astype(np.int32)
 
@@ -116,17 +117,19 @@ def _pacman_speed(state: State) -> Array:
 
 
 def _eat(state: State, params: PacmanParams) -> tuple[State, Array]:
+    """Takes the dot and fruit on Pac-Man's tile. In the arcade a dot costs him charge."""
     mask = look_up(maze.DOT_MASK, state.tile)
     dot = jnp.any(state.dots & mask != 0)
     power = once(dot & (look_up(_IS_POWER_PELLET, state.tile) == 1))
     pellet = dot & ~power
     fruit = (state.tile == maze.FRUIT) & (state.fruit_left > 0)
     fruit_points = look_up(np.array(FRUIT_POINTS, np.int32), state.level.fruit)
+    points = _PELLET_POINTS * pellet + _POWER_PELLET_POINTS * power + fruit_points * fruit
     frames_halted = state.arcade * (1 * pellet + 3 * power)
     state = state.replace(
         dots=state.dots & ~mask,
         dots_eaten=state.dots_eaten + dot,
-        score=state.score + 10 * pellet + 50 * power + fruit_points * fruit,
+        score=state.score + points,
         charge=state.charge - frames_halted * (_pacman_speed(state) // FRAMES_PER_STEP),
         fruit_left=jnp.where(fruit, 0, state.fruit_left),
     )
@@ -165,7 +168,9 @@ def _meet_ghosts(
     moved, caught_later = _collide(ghosts.move(state, random_word))
     state = select(caught, state, moved)
     new = state.ghosts_eaten
-    state = state.replace(score=state.score + (200 << new) - (200 << old))
+    # Points double with each ghost and rewards rise by one; both are differences of running sums.
+    points = (_FIRST_GHOST_POINTS << new) - (_FIRST_GHOST_POINTS << old)
+    state = state.replace(score=state.score + points)
     reward = params.ghost_reward * ((new * (new + 1) - old * (old + 1)) >> 1)
     return state, once(caught | caught_later), reward
 
@@ -184,6 +189,7 @@ def _collide(state: State) -> tuple[State, Array]:
 
 
 def _advance_timers(state: State) -> State:
+    """Runs the timetable, which the arcade pauses during fright, then fright and the fruit."""
     paused = state.arcade & (state.fright_left > 0)
     state = state.replace(phase_steps=state.phase_steps + ~paused)
     next_phase = _reverse_ghosts(state).replace(phase=state.phase + 1, phase_steps=0)
@@ -200,6 +206,7 @@ def _advance_timers(state: State) -> State:
 
 
 def _serve_fruit(state: State, ate_dot: Array, random_word: Array) -> State:
+    """Fruit comes twice in a maze, and in the arcade stays between 9 and 10 seconds."""
     due = ate_dot & ((state.dots_eaten == 70) | (state.dots_eaten == 170))
     stay = jnp.where(state.arcade, 90 + (random_word % 11).astype(jnp.int32), 60)
     return state.replace(fruit_left=jnp.where(due, stay, state.fruit_left))

@@ -12,7 +12,8 @@ from arcade_jax.games.pacman import levels, maze
 
 BLINKY, PINKY, INKY, CLYDE = range(4)
 
-# A ghost's modes. From EYES on it is harmless.
+# A ghost's modes: on the floor, in the house, on its way out, eaten and on the floor, and eaten and
+# on the last stretch home. The order matters: from EYES on it is harmless.
 ROAMING, WAITING, LEAVING, EYES, ENTERING = range(5)
 
 
