@@ -47,7 +47,8 @@ def override(config: Config, settings: Mapping[str, Any]) -> Config:
     without the old one's options, and a fixed difficulty turns a difficulty curriculum off.
     """
     old, new = flatten(config.model_dump()), flatten(settings)
-    if new.get("env", old["env"]) != old["env"]:
+    # A run's own config.yaml, which names its preset, is complete and inherits nothing.
+    if new.get("env", old["env"]) != old["env"] or "preset" in new:
         old |= {"obs": None, "frame_stack": None, "options": {}, "params": {}, "curriculum": "none"}
     if old["stage_param"] in new.get("params", {}):
         old["curriculum"] = "none"

@@ -17,6 +17,12 @@ class Preset:
     settings: dict[str, Any]
     on_accelerator: dict[str, Any] = dataclasses.field(default_factory=dict)
 
+    def but(self, summary: str, *, on_accelerator: dict | None = None, **settings: Any) -> "Preset":
+        """A variant of this preset."""
+        return Preset(
+            summary, self.settings | settings, self.on_accelerator | (on_accelerator or {})
+        )
+
 
 _PACMAN = Preset(
     "Pac-Man at difficulty 2, from features",
@@ -24,16 +30,38 @@ _PACMAN = Preset(
         env="pacman",
         obs="features",
         difficulty=2,
+        # Clearing the maze is the aim, so only dots, time, lives and the clear count.
+        params=dict(
+            death_reward=-100,
+            game_over_reward=0,
+            ghost_reward=0,
+            fruit_reward=0,
+            proximity_reward=0,
+        ),
         network="per_action",
         hidden=(32, 32),
+        head_hidden=32,
+        total_steps=30_000_000,
         num_envs=512,
         rollout_steps=32,
+        minibatches=32,
         optimizer="muon",
         learning_rate=5e-3,
-        gamma=0.995,
+        gamma=0.98,
+        gae_lambda=0.8,
+        value_weight=1.0,
+        entropy_weight=0.01,
+        final_entropy_weight=0.005,
         best_by="success",
         greedy=True,
     ),
+    dict(num_envs=4096, minibatches=16, hidden=(64, 64), head_hidden=64, total_steps=60_000_000),
+)
+
+_PACMAN_ARCADE = _PACMAN.but(
+    "Pac-Man by the arcade's rules (difficulty 3), level after level",
+    difficulty=3,
+    best_by="score",
 )
 
 _PACMAN_REFERENCE = Preset(
@@ -71,9 +99,71 @@ _PACMAN_REFERENCE = Preset(
     dict(compute_dtype="bfloat16", log_every=20 * 16_384),
 )
 
+_PONG = Preset(
+    "Pong from its state",
+    dict(
+        env="pong",
+        obs="state",
+        params=dict(noop_max=30),
+        stages=(0, 1, 2, 3),  # for `--curriculum mixed`, which trains on all difficulties at once
+        network="mlp",
+        hidden=(64, 64),
+        total_steps=40_000_000,
+        num_envs=256,
+        rollout_steps=64,
+        minibatches=16,
+        optimizer="muon",
+        learning_rate=5e-3,
+        gamma=0.998,
+        value_weight=2.0,
+        entropy_weight=0.003,
+        final_entropy_weight=0,
+        eval_episodes=100,
+        final_episodes=100,
+    ),
+)
+
+_PONG_PIXELS = _PONG.but(
+    "Pong from 84 x 84 frames pooled into lines",
+    obs="pixels",
+    network="lines",
+    crop=(0.16, 0.93),  # the court, between the walls
+)
+
+_PONG_REFERENCE = Preset(
+    "The published Pong PPO: the Nature CNN on 8 envs (needs an accelerator)",
+    dict(
+        env="pong",
+        obs="pixels",
+        params=dict(noop_max=30),
+        network="cnn",
+        channels=(32, 64, 64),
+        kernels=(8, 4, 3),
+        strides=(4, 2, 1),
+        hidden=512,
+        total_steps=25_000_000,
+        num_envs=8,
+        rollout_steps=128,
+        epochs=4,
+        minibatches=4,
+        learning_rate=2.5e-4,
+        clip=0.1,
+        reward_scaling="clip",
+        log_every=1024,
+        eval_every=1_000_000,
+        eval_episodes=10,
+        final_episodes=100,
+    ),
+    dict(compute_dtype="bfloat16", log_every=100 * 1024),
+)
+
 PRESETS = {
     "pacman-ppo": _PACMAN,
+    "pacman-ppo-arcade": _PACMAN_ARCADE,
     "pacman-ppo-reference": _PACMAN_REFERENCE,
+    "pong-ppo": _PONG,
+    "pong-ppo-pixels": _PONG_PIXELS,
+    "pong-ppo-reference": _PONG_REFERENCE,
 }
 
 
@@ -93,7 +183,7 @@ def command(config: Config, *, accelerator: bool) -> str:
     for name, value in overrides.flatten(config.model_dump()).items():
         if value != usual[name]:
             if isinstance(value, dict):
-                value = tuple(f"{key}={entry}" for key, entry in value.items())
+                value = tuple(f"{k}={v}" for k, v in value.items() if usual[name].get(k) != v)
             words += [
                 f"--{name.replace('_', '-')}",
                 *(value if isinstance(value, tuple) else [value]),

@@ -3,12 +3,9 @@
 import dataclasses
 from typing import Any, Literal, Protocol, TypeAlias
 
-import jax
-import jax.numpy as jnp
-import numpy as np
 from flax import struct
 from jax import Array
-from jax.typing import ArrayLike, DTypeLike
+from jax.typing import DTypeLike
 
 Tree: TypeAlias = Any
 """A pytree of arrays."""
@@ -80,6 +77,3 @@ class Env(Protocol):
     def step(
         self, key: Array, state: Tree, action: Array, params: Tree
     ) -> tuple[Tree, TimeStep]: ...
-
-
-from arcade_jax.envs.arrays import look_up, select  # TMP

@@ -88,6 +88,35 @@ class PerAction(nn.Module):
         return rows
 
 
+class Lines(nn.Module):
+    """Dense layers over an image's brightest pixel in each column, and in each third of each row.
+
+    The pooling is fixed and keeps where a few bright things are, at a small part of a CNN's cost.
+    """
+
+    hidden: tuple[int, ...]
+    crop: tuple[float, float]
+    dtype: DTypeLike = jnp.float32
+
+    @nn.nowrap
+    def pool(self, obs: Tree) -> Tree:
+        """Turns each image `[B, H, W, C]` into `[B, F]`, measured from each frame's background."""
+        _split(obs, rank=4, needs="network lines needs an image")
+
+        def profile(image: Array) -> Array:
+            top, bottom = (share * image.shape[1] for share in self.crop)
+            image = image[:, math.floor(top) : math.ceil(bottom)]
+            thirds = jnp.array_split(image, 3, axis=2)
+            lines = jnp.concatenate([image.max(1), *(third.max(2) for third in thirds)], axis=1)
+            return (lines - lines.min(axis=1, keepdims=True)).reshape(len(image), -1)
+
+        return jax.tree.map(lambda leaf: profile(leaf) if leaf.ndim == 4 else leaf, obs)
+
+    @nn.compact
+    def __call__(self, pooled: Tree) -> Array:
+        return MLP(self.hidden, self.dtype)(pooled)
+
+
 def mean_over_actions(rows: Array) -> Array:
     """`[A, B, F] -> [B, F]`. On a CPU, adding the few slices beats a reduction."""
     return sum(rows[1:], start=rows[0]) / len(rows)

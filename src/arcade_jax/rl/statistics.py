@@ -40,7 +40,17 @@ def wilson_interval(rate: float, count: int) -> list[float]:
 
 def bootstrap_interval(samples: ArrayLike) -> np.ndarray:
     """A 95% percentile bootstrap interval, `[2, ...]`, for the mean over the first axis."""
+    return np.percentile(_resampled_means(samples, seed=0), [2.5, 97.5], axis=0)
+
+
+def bootstrap_difference(samples: ArrayLike, baseline: ArrayLike) -> np.ndarray:
+    """The same for the difference between the means of two independent groups."""
+    differences = _resampled_means(samples, seed=0) - _resampled_means(baseline, seed=1)
+    return np.percentile(differences, [2.5, 97.5], axis=0)
+
+
+def _resampled_means(samples: ArrayLike, *, seed: int) -> np.ndarray:
     samples = np.asarray(samples, np.float64)
     count = len(samples)
-    shares = np.random.default_rng(0).multinomial(count, [1 / count] * count, size=10_000) / count
-    return np.percentile(np.tensordot(shares, samples, axes=1), [2.5, 97.5], axis=0)
+    draws = np.random.default_rng(seed).multinomial(count, [1 / count] * count, size=10_000)
+    return np.tensordot(draws / count, samples, axes=1)

@@ -1,12 +1,11 @@
 """Saving and loading policies."""
 
 from pathlib import Path
-from typing import Any
 
 import jax
 
 from arcade_jax import pretrained
-from arcade_jax.config import overrides
+from arcade_jax.config import overrides, presets
 from arcade_jax.config.schema import Config
 from arcade_jax.errors import InputError, require_known
 from arcade_jax.nets.actor_critic import build_network
@@ -16,13 +15,15 @@ from arcade_jax.run.assembly import build_env
 from arcade_jax.run.folder import FORMAT_VERSION, SeedFolder, require_readable
 
 
-def save_policy(directory: Path, policy: Policy, config: Config, **about: Any) -> None:
+def save_policy(directory: Path, policy: Policy, config: Config, env_steps: int) -> None:
     """Writes the weights with all that is needed to rebuild the policy, and how it was trained."""
     record = {
         "format_version": FORMAT_VERSION,
         "config": config.model_dump(mode="json"),
+        "command": presets.command(config, accelerator=devices.has_accelerator()),
+        "seed": config.run.seed,
+        "env_steps": env_steps,
         **devices.describe(),
-        **about,
     }
     checkpoints.save(directory, policy.weights, record, keep=1)
 

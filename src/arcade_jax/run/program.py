@@ -15,7 +15,8 @@ from arcade_jax.run import devices
 class Program:
     """`init(keys, inputs)` and `advance(states, inputs, count)`, with a leading seed axis."""
 
-    def __init__(self, learner: Learner, chunk: int) -> None:
+    def __init__(self, learner: Learner, chunk_steps: int) -> None:
+        self.chunk = chunk = max(1, chunk_steps // learner.steps_per_update)
         update = jax.jit(learner.update)  # so that `eval_shape` and `cond` share one trace
 
         def advance(state: Tree, inputs: Inputs, count: Array) -> tuple[Tree, Metrics]:
@@ -31,7 +32,6 @@ class Program:
             state, metrics = jax.lax.scan(step, state, jnp.arange(chunk) < count)
             return state, combine(metrics)
 
-        self.chunk = chunk
         self.init = jax.jit(_over_seeds(learner.init))
         self.advance = jax.jit(
             _over_seeds(advance), donate_argnums=0, compiler_options=devices.compiler_options()

@@ -8,11 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 import jax
 import numpy as np
 
-from arcade_jax.config import overrides, presets
+from arcade_jax.config import overrides
 from arcade_jax.envs.env import Tree
 from arcade_jax.learners.learner import Inputs, Learner
 from arcade_jax.rl.metrics import Metrics
-from arcade_jax.run import checkpoints, devices
+from arcade_jax.rl.policy import Policy
+from arcade_jax.run import checkpoints
 from arcade_jax.run.folder import RunFolder
 from arcade_jax.run.interrupts import deferred_interrupts
 from arcade_jax.run.loggers import JsonLines, Logger, TensorBoard
@@ -30,7 +31,7 @@ class Runner:
         self.learner, self.inputs, self.folder = learner, inputs, folder
         self.config = folder.config.run
         self.total_updates = int(inputs.total_updates)
-        self.program = Program(learner, max(1, self.config.log_every // learner.steps_per_update))
+        self.program = Program(learner, self.config.log_every)
         self.keys = jax.vmap(jax.random.key)(np.array(list(folder.seeds), np.int32))
 
         self.states: Tree = None
@@ -40,7 +41,9 @@ class Runner:
         self.best_weights: list[Tree] = [None for _ in folder.seeds]
         self.top_scores: list[float | None] = [None for _ in folder.seeds]
         self._began = time.monotonic()
-        if checkpoints.exists(folder.checkpoints):
+        # The first save writes the state before any policy, so a policy alone means a lost state.
+        saved = [folder.checkpoints, *(seed.policy() for seed in folder.seeds.values())]
+        if any(map(checkpoints.exists, saved)):
             self._restore()
 
     @property
@@ -61,6 +64,7 @@ class Runner:
     def run(self, *, quiet: bool = False) -> None:
         """Trains until finished. On Ctrl-C or SIGTERM it saves first, and then raises."""
         if self.finished:
+            self._save_policies()  # the last save may have been cut short
             return
         total_steps = self.total_updates * self.learner.steps_per_update
         with contextlib.ExitStack() as stack:
@@ -115,7 +119,7 @@ class Runner:
         ]
 
     def _evaluate(self, index: int) -> dict[str, float]:
-        state = self._state(index)
+        state = _pick(self.states, index)
         key = jax.random.fold_in(self.keys[index], 2**30 + self.updates % 2**29)
         episodes = jax.device_get(self.learner.evaluate(key, state, self.inputs))
         means = {name: float(np.mean(values)) for name, values in episodes.items()}
@@ -130,26 +134,28 @@ class Runner:
             self.best_weights[index] = weights
         return {f"eval/{name}": value for name, value in means.items()}
 
-    def _state(self, index: int) -> Tree:
-        return _pick(self.states, index)
+    def _policy(self, index: int) -> Policy:
+        return self.learner.export(_pick(self.states, index), self.inputs)
 
     def _save(self) -> None:
-        for index, (seed, folder) in enumerate(self.folder.seeds.items()):
-            config = overrides.override(self.folder.config, {"seed": seed, "seeds": 1})
-            command = presets.command(config, accelerator=devices.has_accelerator())
-            about = {"command": command, "seed": seed, "env_steps": self.env_steps}
-            latest = self.learner.export(self._state(index), self.inputs)
-            save_policy(folder.policy(final=True), latest, config, **about)
-            if not self.best[index]:
-                self.best_weights[index] = jax.device_get(latest.weights)
-            about["env_steps"] = self.best[index].get("env_steps", self.env_steps)
-            best = latest.replace(weights=self.best_weights[index])
-            save_policy(folder.policy(), best, config, **about)
-
+        for index, best in enumerate(self.best):
+            if not best:
+                self.best_weights[index] = jax.device_get(self._policy(index).weights)
         arrays = {"states": self.states, "best": self.best_weights}
         names = ("updates", "seconds", "best", "top_scores")
         record = {name: getattr(self, name) for name in names}
         checkpoints.save(self.folder.checkpoints, arrays, record, keep=2)
+        self._save_policies()
+
+    def _save_policies(self) -> None:
+        for index, (seed, folder) in enumerate(self.folder.seeds.items()):
+            config = overrides.override(self.folder.config, {"seed": seed, "seeds": 1})
+            latest = self._policy(index)
+            save_policy(folder.policy(final=True), latest, config, self.env_steps)
+            steps = int(self.best[index].get("env_steps", self.env_steps))
+            save_policy(
+                folder.policy(), latest.replace(weights=self.best_weights[index]), config, steps
+            )
 
     def _restore(self) -> None:
         record = checkpoints.read_record(self.folder.checkpoints)

@@ -1,5 +1,6 @@
 """Scoring a policy on fresh episodes."""
 
+import contextlib
 import itertools
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from arcade_jax.envs.env import TimeStep, Tree
 from arcade_jax.errors import InputError
 from arcade_jax.rl.evaluation import play_episodes
 from arcade_jax.rl.policy import Policy
@@ -54,9 +56,7 @@ def evaluate(
         batch: The most episodes to play at once.
         **params: Changes to the game's params, such as `difficulty=3`.
     """
-    if episodes < 1:
-        raise InputError(f"episodes must be at least 1, not {episodes}")
-    key = fresh_key(seed)
+    key = _first_key(seed, episodes)
     policy, batch = prepare(policy, greedy, params), min(batch, episodes)
     batches = [
         jax.device_get(play_episodes(jax.random.fold_in(key, start), policy, batch))
@@ -66,14 +66,18 @@ def evaluate(
     return _report(played, policy)
 
 
-def evaluate_suite(policy: Policy | str | Path, **options: Any) -> list[dict[str, Any]]:
-    """Calls `evaluate` at each difficulty, mode and sticky probability that the game has."""
-    policy = prepare(policy, None, {})
+def suite(policy: Policy) -> list[dict[str, Any]]:
+    """Each combination of difficulty, mode and sticky probability, as far as the game has them."""
     grid = {name: values for name, values in _SUITE.items() if hasattr(policy.params, name)}
-    if fixed := [name for name in grid if name in options]:
+    return [dict(zip(grid, row, strict=True)) for row in itertools.product(*grid.values())]
+
+
+def evaluate_suite(policy: Policy | str | Path, **options: Any) -> list[dict[str, Any]]:
+    """Calls `evaluate` at each setting of the `suite`, and returns a row for each."""
+    if fixed := [name for name in _SUITE if name in options]:
         raise InputError(f"the suite varies {fixed[0]}, so it cannot also be fixed")
-    settings = [dict(zip(grid, row, strict=True)) for row in itertools.product(*grid.values())]
-    return [setting | evaluate(policy, **options, **setting) for setting in settings]
+    policy = prepare(policy, None, {})
+    return [setting | evaluate(policy, **options, **setting) for setting in suite(policy)]
 
 
 def evaluate_in_ale(
@@ -85,8 +89,33 @@ def evaluate_in_ale(
     **params: Any,
 ) -> dict[str, Any]:
     """Like `evaluate`, but a Pong policy plays the real game in the Arcade Learning Environment."""
-    raise NotImplementedError
+    from arcade_jax.games.pong.ale import RealPong
+
+    key = _first_key(seed, episodes)
+    policy = prepare(policy, greedy, params)
+
+    @jax.jit
+    def act(key: jax.Array, carry: Tree, now: TimeStep) -> tuple[jax.Array, Tree, jax.Array]:
+        keys = jax.random.split(key, episodes + 1)
+        return keys[0], *jax.vmap(policy.act)(keys[1:], carry, now.obs, first=now.first)
+
+    with contextlib.closing(
+        RealPong(policy.env, policy.params, num_envs=episodes, seed=seed)
+    ) as ale:
+        carry = jax.vmap(lambda _: policy.initial_carry())(np.arange(episodes))
+        now, lengths = ale.reset(), np.zeros(episodes, int)
+        while not now.last.all():
+            lengths += ~now.last
+            key, carry, actions = act(key, carry, now)
+            now = ale.step(np.asarray(actions))
+    return _report(now.outcome | {"length": lengths}, policy)
 
 
-def _report(episodes: dict[str, np.ndarray], policy: Policy) -> dict[str, Any]:
+def _first_key(seed: int, episodes: int) -> jax.Array:
+    if episodes < 1:
+        raise InputError(f"episodes must be at least 1, not {episodes}")
+    return fresh_key(seed)
+
+
+def _report(episodes: dict[str, Any], policy: Policy) -> dict[str, Any]:
     return summarize(episodes) | {"action_mode": "greedy" if policy.greedy else "sample"}

@@ -53,7 +53,7 @@ def train(
     """
     chosen = presets.resolve(preset, accelerator=devices.has_accelerator())
     if config is not None:
-        chosen = overrides.override(chosen, overrides.read_settings(config) | {"preset": preset})
+        chosen = overrides.override(chosen, overrides.read_settings(config))
     chosen = overrides.override(chosen, settings)
     learner, inputs = _prepare(chosen)
     folder = RunFolder.create(run_dir, chosen, {"id": uuid.uuid4().hex[:12], **devices.describe()})

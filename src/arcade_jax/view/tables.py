@@ -27,6 +27,11 @@ def markdown(rows: Sequence[Row], columns: Sequence[str] | None = None) -> str:
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
 
 
+def number(value: float) -> str:
+    """Four significant digits, and no exponent for a large value."""
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
 def escape(text: str) -> str:
     """Keeps Markdown from reading a user's text as markup."""
     return re.sub(r"([\\`*<>\[\]|&$~]|(?<!\w)_|_(?!\w))", r"\\\1", " ".join(text.split()))
@@ -45,6 +50,4 @@ def _cells(row: Row) -> Iterable[tuple[str, Any]]:
 def _text(value: Any) -> str:
     if value is None:
         return ""
-    if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
-    return escape(str(value))
+    return number(value) if isinstance(value, float) else escape(str(value))

@@ -6,7 +6,7 @@ from flax import struct
 from jax import Array
 from jax.typing import ArrayLike
 
-from arcade_jax.envs.env import look_up
+from arcade_jax.envs.arrays import look_up
 from arcade_jax.games.pong import rules
 from arcade_jax.games.pong.rules import Console, within
 

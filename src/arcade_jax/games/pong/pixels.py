@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from arcade_jax.envs.env import look_up
+from arcade_jax.envs.arrays import look_up
 from arcade_jax.games.pong import picture
 from arcade_jax.games.pong.picture import BACKGROUND, HEIGHT, WHITE, WIDTH, Scene
 

@@ -1,0 +1,63 @@
+# Each target first creates .venv and installs the pinned packages, if that has not been done.
+
+PYTHON ?= python3
+PRESET ?= pacman-ppo
+OBS ?= state
+ARGS ?=
+
+VENV := .venv
+PEERS := .venv-peers
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
+
+# The build of JAX for this machine. Override it with, for example, JAX='jax[cuda13]'.
+HAS_NVIDIA := $(shell nvidia-smi --list-gpus 2>/dev/null | grep '^GPU')
+HAS_TPU := $(shell grep -lsxE '0x00(27|5e|62|63|6f|76)' /dev/null \
+	$$(grep -lsx 0x1ae0 /dev/null /sys/bus/pci/devices/*/vendor | sed 's/vendor$$/device/'))
+JAX ?= $(if $(HAS_NVIDIA),jax[cuda12],$(if $(HAS_TPU),jax[tpu],jax))
+
+.PHONY: train-ppo pong-study test lint bench constraints
+
+train-ppo: $(VENV)/installed
+	$(BIN)/python train/ppo.py $(PRESET) $(ARGS)
+
+pong-study: $(VENV)/installed
+	$(BIN)/python train/pong_study.py --obs $(OBS) $(ARGS)
+
+test: $(VENV)/installed-dev
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+lint: $(VENV)/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/installed $(PEERS)/installed
+	$(BIN)/arcade-jax bench --peers $(PEERS)/bin/python $(ARGS)
+
+# Pins the newest versions that pyproject.toml allows, for every supported Python.
+constraints: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --upgrade \
+		--no-annotate --no-header pyproject.toml --output-file constraints.txt
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11+ is needed: set PYTHON=")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet uv
+
+$(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --editable . '$(JAX)'
+	@touch $@
+
+$(VENV)/installed-dev: $(VENV)/installed
+	$(INSTALL) --editable '.[dev]'
+	@touch $@
+
+# The peers get the same JAX as this package, and their other needs stay out of its way.
+$(PEERS)/installed: peers.txt $(VENV)/installed
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/pip install --quiet --requirement peers.txt \
+		"$(JAX)==$$($(BIN)/python -c 'import jax; print(jax.__version__)')"
+	$(PEERS)/bin/pip install --quiet --no-deps --editable .
+	@touch $@

@@ -1,0 +1,68 @@
+"""This package's side of each benchmark."""
+
+import jax
+import numpy as np
+
+from arcade_jax import registry
+from arcade_jax.bench.timing import measure, measure_env
+from arcade_jax.config import presets
+from arcade_jax.envs.env import Tree
+from arcade_jax.nets.actor_critic import blank_observation, build_network
+from arcade_jax.run import devices
+from arcade_jax.run.assembly import build_env, build_learner
+from arcade_jax.run.program import Program
+
+
+def env(game: str, obs: str) -> dict[str, float]:
+    """Random play in 1,024 envs on a CPU; on an accelerator, in as many as fill it."""
+    made = registry.make(game, obs=obs)
+    images = any(spec.is_image for spec in jax.tree.leaves(made.observation_spec))
+    num_envs = (2**15 if images else 2**20) if devices.has_accelerator() else 1024
+    return {"num_envs": num_envs} | measure_env(
+        made.reset,
+        lambda key, before, action, params: made.step(key, before[0], action, params),
+        made.default_params,
+        num_actions=made.num_actions,
+        num_envs=num_envs,
+    )
+
+
+def training(preset: str) -> dict[str, float]:
+    """The runner's compiled chunk: rollouts and updates, with no evaluation."""
+    config = presets.resolve(preset, accelerator=devices.has_accelerator())
+    learner, inputs = build_learner(config)
+    program = Program(learner, config.run.log_every)
+    states = program.init(jax.random.split(jax.random.key(0), 1), inputs)
+
+    def call() -> Tree:
+        nonlocal states
+        states, metrics = program.advance(states, inputs, np.int32(program.chunk))
+        return metrics
+
+    speed = measure(call, program.chunk * learner.steps_per_update)
+    return {"num_envs": config.ppo.num_envs} | speed
+
+
+def gradient(preset: str, *, in_scan: bool, batch: int = 128, steps: int = 2) -> dict[str, float]:
+    """Gradient steps of a preset's network, inside one scan or called one by one from Python."""
+    config = presets.resolve(preset, accelerator=devices.has_accelerator())
+    made, _ = build_env(config.game)
+    network = build_network(config.model, made)
+    weights = jax.jit(network.initial_weights, static_argnums=1)(jax.random.key(0), made)
+    draw = np.random.default_rng(0).integers
+    obs = jax.tree.map(
+        lambda leaf: jax.device_put(draw(2, size=(batch, *leaf.shape[1:])).astype(leaf.dtype)),
+        blank_observation(made),
+    )
+
+    def descend(weights: Tree, obs: Tree) -> Tree:
+        def loss(weights: Tree) -> jax.Array:
+            return sum((out**2).mean() for out in network.apply({"params": weights}, obs))
+
+        return jax.tree.map(lambda w, g: w - 1e-4 * g, weights, jax.grad(loss)(weights))
+
+    def scanned(weights: Tree, obs: Tree) -> Tree:
+        return jax.lax.scan(lambda w, _: (descend(w, obs), None), weights, length=steps)[0]
+
+    step = jax.jit(scanned if in_scan else descend, compiler_options=devices.compiler_options())
+    return measure(lambda: step(weights, obs), batch * (steps if in_scan else 1))

@@ -1,0 +1,93 @@
+"""The figures of a comparison."""
+
+import itertools
+import textwrap
+from pathlib import Path
+
+import numpy as np
+from matplotlib.ticker import EngFormatter
+
+from arcade_jax.rl.statistics import bootstrap_interval
+from arcade_jax.view.comparison import MEASURES, Comparison
+from arcade_jax.view.plots import COLOURS, label_steps, new_figure, plain
+
+_BARS = ("final_score", "area_under_curve", "steps_to_threshold", "jumpstart")
+
+
+def plot_curves(comparison: Comparison, out: Path, *, on_target: bool) -> None:
+    """Each method's mean and interval, as far as all its seeds go, over each seed's own curve."""
+    figure, (axes,) = new_figure(width=6, height=3.8)
+    for (method, trials), colour in zip(comparison.methods.items(), itertools.cycle(COLOURS)):
+        curves = [trial.curve(on_target=on_target) for trial in trials]
+        curves = [(steps, scores) for steps, scores in curves if len(steps)]
+        if not curves:
+            continue
+        start, end = max(c[0][0] for c in curves), min(c[0][-1] for c in curves)
+        grid = np.unique(np.concatenate([steps for steps, _ in curves]))
+        grid = grid[(start <= grid) & (grid <= end)]
+        scores = np.array([np.interp(grid, *curve) for curve in curves])
+        label = plain(f"{method} (n = {len(curves)})")
+        axes.plot(grid, scores.mean(0), ".-" if len(grid) < 20 else "-", color=colour, label=label)
+        if len(curves) > 1:
+            axes.fill_between(grid, *bootstrap_interval(scores), color=colour, alpha=0.2, lw=0)
+            for curve in curves:
+                axes.plot(*curve, color=colour, alpha=0.3, linewidth=0.5)
+    axes.axhline(comparison.threshold, color="0.4", linestyle=":", linewidth=1, label="threshold")
+    at = f" at {comparison.target}" if comparison.target else ""
+    label_steps(axes, f"Env steps{at}" if on_target else "Env steps")
+    axes.set_ylabel(f"Evaluation score{at}")
+    axes.legend(frameon=False, loc="lower right")
+    figure.savefig(out)
+
+
+def plot_bars(comparison: Comparison, out: Path) -> None:
+    """Four measures as bars, with the interval and a dot for each seed."""
+    figure, panels = new_figure(len(_BARS), width=1.0 + 0.9 * len(comparison.methods))
+    rows = comparison.method_rows()
+    for axes, measure in zip(panels, _BARS, strict=True):
+        for place, (row, colour) in enumerate(zip(rows, itertools.cycle(COLOURS))):
+            values = comparison.values(row["method"], measure)
+            if values:
+                axes.bar(place, row[f"{measure}_mean"], 0.65, color=colour, alpha=0.55)
+                spread = np.linspace(-0.25, 0.25, len(values) + 2)[1:-1]
+                axes.plot(place + spread, values, "o", color=colour, markersize=3.5)
+            if len(values) > 1:
+                axes.plot([place] * 2, row[f"{measure}_ci95"], "k_-", linewidth=1.2)
+        labels = [f"{_wrapped(row['method'])}\nn = {row[f'{measure}_seeds']}" for row in rows]
+        axes.set_xticks(range(len(rows)), labels, fontsize=8)
+        axes.set_xlim(-0.6, len(rows) - 0.4)
+        axes.set_title(MEASURES[measure], fontsize=10)
+        if axes.get_ylim()[1] - axes.get_ylim()[0] > 10_000:
+            axes.yaxis.set_major_formatter(EngFormatter(sep=""))
+    figure.savefig(out)
+
+
+def plot_heatmap(comparison: Comparison, out: Path) -> None:
+    """Each method's mean score at each difficulty, with a row for each other setting."""
+    settings = [cell["setting"] for cell in next(iter(comparison.methods.values()))[0].suite]
+    columns = list(dict.fromkeys(setting["difficulty"] for setting in settings))
+    labels = [
+        ", ".join(f"{name} {value:g}" for name, value in setting.items() if name != "difficulty")
+        for setting in settings[: len(settings) // len(columns)]
+    ]
+    scores = np.array([row["score_mean"] for row in comparison.suite_rows()])
+    scores = scores.reshape(len(comparison.methods), len(columns), len(labels)).swapaxes(1, 2)
+
+    figure, panels = new_figure(len(scores), width=4.4, height=1.2 + 0.45 * len(labels))
+    for axes, method, table in zip(panels, comparison.methods, scores, strict=True):
+        image = axes.imshow(table, vmin=scores.min(), vmax=scores.max(), aspect="auto")
+        for (row, column), score in np.ndenumerate(table):
+            colour = "black" if image.norm(score) > 0.55 else "white"
+            text = f"{score:,.0f}" if abs(score) >= 100 else f"{score:.1f}"
+            axes.text(column, row, text, color=colour, ha="center", va="center")
+        axes.set_xticks(range(len(columns)), map(str, columns))
+        axes.set_yticks(range(len(labels)), labels)
+        axes.tick_params(length=0, labelleft=axes is panels[0])
+        axes.set(xlabel="Difficulty", title=plain(method), frame_on=False)
+        axes.grid(False)
+    figure.colorbar(image, ax=panels, label="Mean score")
+    figure.savefig(out)
+
+
+def _wrapped(method: str) -> str:
+    return plain(textwrap.fill(method, 13))

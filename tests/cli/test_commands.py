@@ -1,0 +1,142 @@
+import csv
+import json
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import chex
+import imageio.v2 as imageio
+import pytest
+from PIL import Image
+
+import arcade_jax
+from arcade_jax.cli.main import main
+from arcade_jax.config import overrides, presets
+from arcade_jax.run import checkpoints
+from arcade_jax.run.folder import RunFolder, SeedFolder
+
+COMMAND = Path(sys.executable).with_name("arcade-jax")
+TRAIN = shlex.split(
+    "train pong-ppo --num-envs 8 --rollout-steps 16 --minibatches 2 --hidden 8 --total-steps 1.6e5 "
+    "--log-every 128 --eval-episodes 2 --final-episodes 2 --optimizer adam --params noop_max=5"
+)
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    path = tmp_path_factory.mktemp("cli") / "run"
+    assert main([*TRAIN, "--run-dir", str(path)]) == 0
+    return path
+
+
+def test_a_run_records_a_command_that_gives_its_config(run, monkeypatch):
+    given = {}
+    monkeypatch.setattr(arcade_jax, "train", lambda preset, **settings: given.update(settings))
+    main(shlex.split(checkpoints.read_record(run / "policy")["command"])[1:])
+    del given["run_dir"], given["config"]
+    preset = presets.resolve("pong-ppo", accelerator=False)
+    assert overrides.override(preset, given) == RunFolder.open(run).config
+    assert Image.open(run / "agent.gif").n_frames > 10
+
+
+def test_ctrl_c_saves_and_a_new_process_resumes_bit_for_bit(run, tmp_path):
+    with subprocess.Popen(
+        [COMMAND, *TRAIN, "--run-dir", tmp_path], stdout=subprocess.PIPE
+    ) as process:
+        while process.poll() is None and not SeedFolder(tmp_path).read_metrics():
+            time.sleep(0.005)
+        process.send_signal(signal.SIGINT)
+        assert f"resume {tmp_path}" in process.communicate()[0].decode()
+    assert process.returncode == 130
+    assert 0 < checkpoints.read_record(tmp_path / "checkpoints")["updates"] < 1250
+    assert main(["resume", str(tmp_path)]) == 0
+    resumed, unbroken = (arcade_jax.load_policy(path, final=True) for path in (tmp_path, run))
+    chex.assert_trees_all_equal(resumed.weights, unbroken.weights)
+
+
+def test_eval_prints_one_json_object(run, capsys):
+    assert main(["eval", str(run), "--episodes", "2", "--sample", "--sticky", "0", "--json"]) == 0
+    scores = json.loads(capsys.readouterr().out)
+    assert {"score_mean", "success_rate", "progress_mean", "truncated_rate"} < set(scores)
+    assert (scores["episodes"], scores["action_mode"]) == (2, "sample")
+
+
+def test_the_suite_writes_a_row_for_each_setting(run, tmp_path):
+    assert (
+        main(["eval", str(run), "--suite", "--episodes", "2", "--out", str(tmp_path / "s.csv")])
+        == 0
+    )
+    rows = list(csv.DictReader((tmp_path / "s.csv").read_text().splitlines()))
+    assert len({(row["difficulty"], row["mode"], row["sticky"]) for row in rows}) == len(rows) == 16
+    assert len({row["length_mean"] for row in rows}) > 1
+
+
+def test_watch_writes_an_mp4_at_the_games_speed(run, tmp_path):
+    assert main(["watch", str(run), "--out", str(tmp_path / "a b.mp4"), "--steps", "44"]) == 0
+    with imageio.get_reader(tmp_path / "a b.mp4") as video:
+        assert (video.count_frames(), video.get_meta_data()["fps"]) == (45, 15)
+
+
+@pytest.mark.parametrize(
+    ("line", "named"),
+    [
+        ("train pacman-pop", "did you mean 'pacman-ppo'"),
+        ("train pacman-ppo --num-envs 3 --rollout-steps 3", "minibatches"),
+        ("train pacman-ppo --difficulty 4", "difficulty must be"),
+        ("train pacman-ppo --mode 1", "unknown game parameter 'mode'"),
+        ("train pacman-ppo --obs grid", "per_action"),
+        ("train pacman-ppo --network cnn", "needs an image"),
+        ("train pacman-ppo --lerning-rate 1", "--lerning-rate"),
+        ("train pacman-ppo --config nowhere.yaml", "nowhere.yaml"),
+        ("train pong-ppo --stages 0 7", "difficulty must be"),
+        ("train pong-ppo --options frame_skip", "NAME=VALUE"),
+        ("train pong-ppo --run-dir RUN", "already in use"),
+        ("resume nowhere", "nowhere is not a run folder"),
+        ("eval nowhere/at/all", "nowhere/at/all"),
+        ("eval .", "policy holds no checkpoint"),
+        ("eval RUN --mode 2", "mode must be"),
+        ("eval RUN --sticky 1.5", "sticky must be"),
+        ("eval RUN --difficulty 0.5", "difficulty must be"),
+        ("eval RUN --episodes 0", "episodes must be"),
+        ("eval RUN --suite --mode 1", "varies mode"),
+        ("eval RUN --out nowhere/s.csv", "no folder nowhere"),
+        ("eval pacman-ppo --ale", "only Pong"),
+        ("watch RUN --out a.avi", "a.avi must end in"),
+        ("report nowhere", "nowhere is not a run folder"),
+        ("bench nothing", "no benchmark matches"),
+    ],
+)
+def test_bad_input_gets_one_line_and_writes_nothing(
+    run, tmp_path, monkeypatch, capsys, line, named
+):
+    monkeypatch.chdir(tmp_path)
+    assert main([str(run) if word == "RUN" else word for word in line.split()]) == 2
+    (message,) = capsys.readouterr().err.splitlines()
+    assert named in message
+    assert not list(tmp_path.iterdir())
+
+
+def python(code):
+    return subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout
+
+
+def test_list_needs_no_jax():
+    printed = python(
+        "import sys; from arcade_jax.cli.main import main\n"
+        "main(['list']); assert 'jax' not in sys.modules"
+    )
+    assert all(name in printed for name in presets.PRESETS)
+
+
+def test_no_import_starts_a_backend():
+    python(
+        "import importlib, pkgutil, jax, arcade_jax\n"
+        "for found in pkgutil.walk_packages(arcade_jax.__path__, 'arcade_jax.'):\n"
+        "    if 'peers' not in found.name: importlib.import_module(found.name)\n"
+        "jax.config.update('jax_num_cpu_devices', 3); assert jax.device_count() == 3"
+    )

@@ -1,0 +1,102 @@
+"""Tiny games whose right values and actions are known."""
+
+import dataclasses
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+import arcade_jax
+from arcade_jax import Game, Params, Spec, Status, setting
+from arcade_jax.config import overrides
+from arcade_jax.run.assembly import build_learner
+
+
+class ProbeParams(Params):
+    difficulty: int = setting(0, low=0, high=3)
+    length: int = setting(1, low=1)
+    limit: int = setting(1000, low=1)
+    step_reward: float = setting(0.0)
+    prize: float = setting(1.0)
+
+
+@dataclasses.dataclass(frozen=True)
+class Cue(Game):
+    """Shows a random bit for `length` steps. Naming it on the first pays `prize` at the end."""
+
+    obs: str = "vector"
+
+    action_names = ("zero", "one")
+    default_params = ProbeParams()
+
+    @property
+    def observation_spec(self):
+        if self.obs == "image":
+            return Spec((6, 6, 1), np.uint8, 0, 255)
+        return Spec((3,), np.float32, 0, 1)
+
+    def reset(self, key, params):
+        return {
+            "cue": jax.random.randint(key, (), 0, 2),
+            "left": jnp.int32(params.length),
+            "length": jnp.int32(params.length),
+            "right": jnp.bool_(False),
+            "difficulty": jnp.int32(params.difficulty),
+        }
+
+    def step(self, key, state, action, params):
+        opening = state["left"] == state["length"]
+        right = jnp.where(opening, action == state["cue"], state["right"])
+        state = state | {"left": state["left"] - 1, "right": right}
+        return state, params.step_reward + params.prize * (right & (state["left"] == 0))
+
+    def status(self, state):
+        return Status(
+            terminated=state["left"] == 0,
+            score=state["right"],
+            success=state["right"],
+            info={"difficulty": state["difficulty"]},
+        )
+
+    def time_limit(self, state, params):
+        return params.limit
+
+    def observe(self, state):
+        if self.obs == "image":
+            return jnp.zeros((6, 6, 1), jnp.uint8).at[1 + 3 * state["cue"], 2].set(255)
+        return jnp.float32([state["cue"], state["left"] == 1, state["right"]])
+
+
+@dataclasses.dataclass(frozen=True)
+class Uneven(Cue):
+    """Lasts 2 steps or 100, as the cue falls."""
+
+    def reset(self, key, params):
+        state = super().reset(key, params)
+        length = jnp.int32(2 + 98 * state["cue"])
+        return state | {"left": length, "length": length}
+
+
+arcade_jax.register("cue", Cue)
+arcade_jax.register("uneven", Uneven)
+
+SMALL = dict(
+    env="cue",
+    network="mlp",
+    hidden=16,
+    head_hidden=(),
+    optimizer="adam",
+    num_envs=16,
+    rollout_steps=8,
+    minibatches=2,
+    learning_rate=0.01,
+    total_steps=128 * 60,
+    log_every=128 * 4,
+    eval_every=128 * 20,
+    eval_episodes=32,
+    final_episodes=64,
+)
+
+
+def small_learner(**settings):
+    return build_learner(overrides.from_settings(SMALL | settings))

@@ -1,0 +1,51 @@
+import jax
+import numpy as np
+import pytest
+from probes import small_learner
+from scipy import stats
+
+from arcade_jax.rl.evaluation import play_episodes
+from arcade_jax.rl.statistics import bootstrap_interval, summarize, wilson_interval
+
+
+def untrained(**settings):
+    learner, inputs = small_learner(**settings)
+    return learner.export(jax.jit(learner.init)(jax.random.key(0), inputs), inputs)
+
+
+def test_short_episodes_are_not_favoured():
+    lengths = play_episodes(jax.random.key(0), untrained(env="uneven"), 2000)["length"]
+    assert set(lengths.tolist()) == {2, 100}
+    assert lengths.mean() == pytest.approx(51, abs=4)
+
+
+def test_an_endless_game_ends_as_truncated():
+    policy = untrained(params={"length": 10**9, "limit": 7, "step_reward": 2})
+    summary = summarize(play_episodes(jax.random.key(0), policy, 5))
+    assert (summary["truncated_rate"], summary["length_mean"], summary["return_mean"]) == (1, 7, 14)
+
+
+def test_greedy_takes_the_likeliest_action_and_sampling_follows_the_probabilities():
+    policy, obs = untrained(), np.float32([1, 1, 0])
+    policy.weights["policy_head"]["bias"] += np.float32([0, 1])
+    _, probabilities, _ = policy.predict((), obs)
+    keys = jax.random.split(jax.random.key(0), 4000)
+    sampled, greedy = (
+        jax.vmap(lambda key, greedy=greedy: policy.act(key, (), obs, greedy=greedy)[1])(keys)
+        for greedy in (None, True)
+    )
+    assert sampled.mean() == pytest.approx(probabilities[1], abs=0.03)
+    assert 0.6 < probabilities[1] < 0.8
+    assert greedy.all()
+
+
+@pytest.mark.parametrize("wins", [0, 37, 100])
+def test_the_interval_of_a_rate_equals_scipys(wins):
+    expected = stats.binomtest(wins, 100).proportion_ci(method="wilson")
+    np.testing.assert_allclose(wilson_interval(wins / 100, 100), expected, atol=1e-4)
+
+
+def test_the_bootstrap_agrees_with_scipys():
+    samples = np.random.default_rng(0).exponential(size=30)
+    expected = stats.bootstrap((samples,), np.mean, method="percentile", rng=1).confidence_interval
+    np.testing.assert_allclose(bootstrap_interval(samples), expected, rtol=0.03)

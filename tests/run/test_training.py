@@ -1,0 +1,189 @@
+import json
+import os
+import shutil
+import signal
+
+import chex
+import jax
+import pytest
+from probes import SMALL
+from tensorboardX.proto.event_pb2 import Event
+
+import arcade_jax
+from arcade_jax import InputError
+from arcade_jax.run import checkpoints, loggers
+from arcade_jax.run.assembly import build_learner
+from arcade_jax.run.folder import RunFolder, SeedFolder
+from arcade_jax.run.runner import Runner
+
+STAGED = dict(curriculum="adaptive", stages=(0, 1, 2), stage_threshold=0.8, stage_check_steps=256)
+
+
+def train(path, **settings):
+    settings = SMALL | STAGED | {"curiosity_weight": 0.01, "curiosity_layers": 4} | settings
+    return arcade_jax.train("pacman-ppo", run_dir=path, quiet=True, **settings)
+
+
+def rows(path):
+    return [
+        {name: value for name, value in row.items() if not name.startswith("time/")}
+        for row in SeedFolder(path).read_metrics()
+    ]
+
+
+def runner(path):
+    folder = RunFolder.open(path)
+    return Runner(*build_learner(folder.config), folder)
+
+
+def at_row(monkeypatch, env_steps, happen):
+    log = loggers.JsonLines.log
+
+    def log_and_disturb(self, row):
+        log(self, row)
+        if row["env_steps"] == env_steps:
+            monkeypatch.undo()
+            happen()
+
+    monkeypatch.setattr(loggers.JsonLines, "log", log_and_disturb)
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    return train(tmp_path_factory.mktemp("runs") / "é un run")
+
+
+@pytest.fixture
+def copy(unbroken, tmp_path):
+    return shutil.copytree(unbroken.run_dir, tmp_path / "moved")
+
+
+def test_a_run_learns_and_leaves_its_records(unbroken):
+    path = unbroken.run_dir
+    assert unbroken.evaluations[0]["success_rate"] == 1
+    assert json.loads((path / "evaluation.json").read_text()) == unbroken.evaluations[0]
+    assert [row["env_steps"] for row in rows(path)] == list(range(512, 7681, 512))
+    assert [row["env_steps"] for row in rows(path) if "eval/score" in row] == [2560, 5120, 7680]
+    assert RunFolder.open(path).config == unbroken.config
+    assert (path / "curve.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_tensorboard_holds_the_same_metrics(unbroken):
+    (file,) = (unbroken.run_dir / "tensorboard").iterdir()
+    data, logged = file.read_bytes(), {}
+    while data:  # a record is a length, its checksum, an event and its checksum
+        size = int.from_bytes(data[:8], "little")
+        event, data = Event.FromString(data[12 : 12 + size]), data[16 + size :]
+        logged |= {event.step: v.simple_value for v in event.summary.value if v.tag == "loss/value"}
+    assert logged == pytest.approx(
+        {r["env_steps"]: r["loss/value"] for r in rows(unbroken.run_dir)}
+    )
+
+
+def test_a_run_folder_holds_no_absolute_path_and_works_when_moved(unbroken, copy):
+    home = str(unbroken.run_dir.parent).encode()
+    assert not [file for file in copy.rglob("*") if file.is_file() and home in file.read_bytes()]
+    chex.assert_trees_all_equal(arcade_jax.load_policy(copy), unbroken.policies[0])
+
+
+@pytest.mark.parametrize(
+    ("number", "error"), [(signal.SIGINT, KeyboardInterrupt), (signal.SIGTERM, SystemExit)]
+)
+def test_a_signal_saves_and_the_resume_is_exact(unbroken, tmp_path, monkeypatch, number, error):
+    at_row(monkeypatch, 1024, lambda: os.kill(os.getpid(), number))
+    with pytest.raises(error):
+        train(tmp_path)
+    assert runner(tmp_path).env_steps == 1024
+    arcade_jax.load_policy(tmp_path)
+    arcade_jax.resume(tmp_path, quiet=True)
+    assert rows(tmp_path) == rows(unbroken.run_dir)
+    chex.assert_trees_all_equal(runner(tmp_path).states, runner(unbroken.run_dir).states)
+
+
+@pytest.mark.parametrize("save_seconds", [0, 1000])
+def test_a_crash_leaves_no_missing_or_doubled_line(unbroken, tmp_path, monkeypatch, save_seconds):
+    at_row(monkeypatch, 1536, lambda: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        train(tmp_path, save_seconds=save_seconds)
+    assert runner(tmp_path).env_steps == (0 if save_seconds else 1024)
+    with (tmp_path / "metrics.jsonl").open("a") as file:
+        file.write('{"env_steps": 20')
+    config = tmp_path / "config.yaml"
+    config.write_text(config.read_text().replace("save_seconds: 0.0", "save_seconds: 1000"))
+    arcade_jax.resume(tmp_path, quiet=True)
+    assert rows(tmp_path) == rows(unbroken.run_dir)
+
+
+def test_each_seed_is_its_own_run(unbroken, tmp_path):
+    result = train(tmp_path, seeds=2)
+    assert rows(tmp_path / "seed-0") == rows(unbroken.run_dir)
+    assert (
+        rows(tmp_path / "seed-1")[0]["policy/entropy"]
+        != rows(unbroken.run_dir)[0]["policy/entropy"]
+    )
+    first, second = (policy.weights["value_head"]["kernel"] for policy in result.policies)
+    assert (first != second).all()
+    with pytest.raises(InputError, match=r"several seeds.*seed-0"):
+        arcade_jax.load_policy(tmp_path)
+
+
+def test_stop_at_score(unbroken, tmp_path):
+    reached = next(row for row in rows(unbroken.run_dir) if row.get("eval/score", 0) >= 0.9)
+    assert train(tmp_path, stop_at_score=0.9).env_steps == reached["env_steps"] < 7680
+
+
+def test_the_best_policy_outlives_a_worse_evaluation(copy):
+    stored = runner(copy)
+    stored.best[0]["success"] = 2.0  # better than any to come
+    stored._save()
+    best = arcade_jax.load_policy(copy).weights
+    assert arcade_jax.resume(copy, total_steps=8000, quiet=True).env_steps == 8064
+    chex.assert_trees_all_equal(arcade_jax.load_policy(copy).weights, best)
+    final = arcade_jax.load_policy(copy, final=True).weights
+    assert (final["value_head"]["bias"] != best["value_head"]["bias"]).all()
+
+
+@pytest.mark.parametrize("boundary", [2**31, 2**32])
+def test_step_counts_pass_32_bits(copy, boundary):
+    stored = runner(copy)
+    stored.updates = boundary // 128 - 4
+    stored.states = stored.states.replace(updates=jax.numpy.int32([stored.updates]))
+    stored._save()
+    arcade_jax.resume(copy, total_steps=boundary + 512, quiet=True)
+    assert [row["env_steps"] for row in rows(copy)[-2:]] == [boundary, boundary + 512]
+    assert 0 <= rows(copy)[-1]["schedule/learning_rate"] < 1e-6
+
+
+def test_no_score_is_logged_when_no_episode_ended(tmp_path):
+    train(tmp_path, params={"length": 48})
+    assert ["train/score" in row for row in rows(tmp_path)[:4]] == [False, True, False, True]
+
+
+def test_a_folder_in_use_is_refused_and_untouched(copy):
+    before = {file: file.read_bytes() for file in copy.rglob("*") if file.is_file()}
+    with pytest.raises(InputError, match="moved is already in use"):
+        train(copy)
+    with RunFolder.open(copy).locked(), pytest.raises(InputError, match="running process"):
+        arcade_jax.resume(copy, total_steps=10**6)
+    with pytest.raises(InputError, match="total_steps must be at least"):
+        arcade_jax.resume(copy, total_steps=100)
+    assert {file: file.read_bytes() for file in copy.rglob("*") if file.is_file()} == before
+
+
+def test_a_run_whose_checkpoint_went_missing_is_not_started_over(copy):
+    shutil.rmtree(copy / "checkpoints")
+    with pytest.raises(InputError, match="checkpoints holds no checkpoint"):
+        arcade_jax.resume(copy)
+    assert checkpoints.exists(copy / "policy")
+
+
+def test_a_newer_format_is_refused(copy):
+    (copy / "run.json").write_text('{"format_version": 99}')
+    with pytest.raises(InputError, match="format version 99"):
+        arcade_jax.resume(copy)
+
+
+def test_runs_get_new_folders_by_default(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "runs/pacman-ppo-1").mkdir(parents=True)
+    assert str(train(None).run_dir) == "runs/pacman-ppo-2"
