@@ -47,8 +47,8 @@ def scene(state: State) -> Scene:
     ]
     won = state.game_over & (state.lives > 0)  # so no further level has begun
     return Scene(
-        tiles=jnp.stack([actor.tile for actor in (state, *state.ghosts)]),
-        headings=jnp.stack([actor.heading for actor in (state, *state.ghosts)]),
+        tiles=jnp.stack([actor.tile for actor in state.actors]),
+        headings=jnp.stack([actor.heading for actor in state.actors]),
         looks=jnp.array(looks, jnp.int32),
         dots=state.dots[_DOT_WORDS] & _DOT_BITS != 0,
         fruit=jnp.where(state.fruit_left > 0, 1 + state.level.fruit, 0),

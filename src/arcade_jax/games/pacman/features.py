@@ -148,9 +148,9 @@ def _game(state: State) -> Array:
         (state.charge, levels.TILE),
         *((ghost.mode >= EYES, 1) for ghost in state.ghosts),
     ]
-    for actor in (state, *state.ghosts):
+    for actor in state.actors:
         counts_and_limits += zip(maze.place(actor.tile), (maze.HEIGHT, maze.WIDTH), strict=True)
     counts, limits = zip(*counts_and_limits, strict=True)
     return jnp.clip(
-        _stack([count.astype(jnp.int32) for count in counts]) / np.float32(limits), 0, 1
+        _stack([count.astype(jnp.int32) for count in counts]) / np.array(limits, np.float32), 0, 1
     )

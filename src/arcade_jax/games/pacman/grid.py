@@ -3,6 +3,7 @@
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from arcade_jax.envs.arrays import look_up
 from arcade_jax.envs.env import Spec
@@ -45,6 +46,7 @@ def _planes(state: State) -> Array:
     dots = state.dots[maze.WORD_OF_ROW, None] & _DOT_BITS != 0
     planes = (dots | _FIXED).astype(jnp.uint8).reshape(-1)
 
+    things: list[tuple[ArrayLike, ArrayLike, ArrayLike]]  # tile, plane, whether shown
     things = [(state.tile, PACMAN, True), (maze.FRUIT, FRUIT, state.fruit_left > 0)]
     things += [
         (ghost.tile, jnp.where(ghost.frightened, EDIBLE, DANGEROUS), ghost.mode < EYES)

@@ -185,7 +185,7 @@ def _collide(state: State) -> tuple[State, Array]:
     eaten = sum(1 * (ghost.frightened & (ghost.tile == state.tile)) for ghost in state.ghosts)
     killers = sum(1 * (ghost.dangerous & (ghost.tile == state.tile)) for ghost in state.ghosts)
     fed = state.map_ghosts(eat).replace(ghosts_eaten=once(state.ghosts_eaten + eaten))
-    return fed, once(killers > 0)
+    return fed, once(jnp.greater(killers, 0))
 
 
 def _advance_timers(state: State) -> State:

@@ -109,6 +109,11 @@ class State(struct.PyTreeNode):
         stage = (left <= threshold).astype(jnp.int32) + (2 * left <= threshold)
         return jnp.where(self.house.elroy_suspended, 0, stage)
 
+    @property
+    def actors(self) -> tuple["State | Ghost", ...]:
+        """All that have a tile and a heading: Pac-Man, and then the ghosts."""
+        return (self, *self.ghosts)
+
     def map_ghosts(self, change: Callable[[Ghost], Ghost]) -> "State":
         return self.replace(ghosts=tuple(map(change, self.ghosts)))
 
