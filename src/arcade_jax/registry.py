@@ -20,7 +20,7 @@ TORSOS: dict[str, str | type] = {
     "mlp": "arcade_jax.nets.torsos:MLP",
     "cnn": "arcade_jax.nets.torsos:CNN",
     "per_action": "arcade_jax.nets.torsos:PerAction",
-    "lines": "arcade_jax.nets.torsos:Lines",
+    "centroids": "arcade_jax.nets.torsos:Centroids",
 }
 
 

@@ -1,3 +1,5 @@
+import itertools
+
 import chex
 import jax
 import numpy as np
@@ -40,7 +42,7 @@ def test_adaptive_waits_until_the_game_is_learned():
     moved = [row["curriculum/difficulty"] for row in rows].index(2)
     passed = [row["train/score"] > 0.9 for row in rows[:moved]]
     assert passed[-2:] == [True, True]
-    assert not any(map(all, zip(passed[:-2], passed[1:-1], strict=True)))
+    assert not any(map(all, itertools.pairwise(passed[:-1])))
 
 
 def stages(scores, *, straddling=(), **settings):

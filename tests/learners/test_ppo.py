@@ -73,7 +73,7 @@ def test_schedules_follow_the_share_of_the_run(minibatches):
 
 
 def test_reset_steps_leave_the_gradient_alone():
-    learner, inputs = small_learner()
+    learner, _ = small_learner()
     weights = learner.network.initial_weights(KEY, learner.env)
     weight = np.float32([1, 0, 1, 1, 0, 1])
 

@@ -9,7 +9,7 @@ import arcade_jax
 from arcade_jax.config.schema import ModelConfig
 from arcade_jax.nets.actor_critic import blank_observation, build_network
 from arcade_jax.nets.conv import Conv
-from arcade_jax.nets.torsos import Lines
+from arcade_jax.nets.torsos import Centroids
 
 KEY = jax.random.key(0)
 
@@ -51,13 +51,16 @@ def test_per_action_treats_all_actions_alike():
     assert np.ptp(logits, axis=1).min() > 1e-5
 
 
-@pytest.mark.parametrize(("width", "frames"), [(12, 4), (10, 1), (84, 3)])
-def test_lines_equal_a_plain_numpy_pooling(width, frames):
-    image = np.random.default_rng(0).integers(256, size=(2, 20, width, frames), dtype=np.uint8)
-    kept = image[:, 5:15]
-    lines = np.hstack([kept.max(1), *(part.max(2) for part in np.array_split(kept, 3, axis=2))])
-    expected = (lines - lines.min(1, keepdims=True)).reshape(2, -1)
-    np.testing.assert_array_equal(Lines((8,), (0.25, 0.75)).pool(image), expected)
+def test_centroids_find_things_on_a_striped_background():
+    image = np.tile(np.uint8(40 + np.arange(20))[:, None, None], (1, 1, 10, 2))
+    image[0, 0, 2] = 255  # cropped away
+    image[0, 6:8, 1, 0] += 51
+    image[0, 12, 7:9, 1] += np.uint8([51, 153])
+    moments = Centroids((8,), crop=(0.25, 0.75), strips=(0.5,)).moments(image)[0]
+    expected = np.zeros((3, 2, 2))
+    expected[:, 0, 0] = 0.4 / 1.4, 2 * 1.5 / 10 - 1, 2 * 1.5 / 10 - 1
+    expected[:, 1, 1] = 0.8 / 1.8, 2 * 7 / 10 - 1, 2 * 8.25 / 10 - 1
+    np.testing.assert_allclose(moments, expected, atol=0.005)
 
 
 def test_bfloat16_keeps_float32_weights_and_outputs():

@@ -74,7 +74,9 @@ def test_tensorboard_holds_the_same_metrics(unbroken):
     while data:  # a record is a length, its checksum, an event and its checksum
         size = int.from_bytes(data[:8], "little")
         event, data = Event.FromString(data[12 : 12 + size]), data[16 + size :]
-        logged |= {event.step: v.simple_value for v in event.summary.value if v.tag == "loss/value"}
+        for value in event.summary.value:
+            if value.tag == "loss/value":
+                logged[event.step] = value.simple_value
     assert logged == pytest.approx(
         {r["env_steps"]: r["loss/value"] for r in rows(unbroken.run_dir)}
     )

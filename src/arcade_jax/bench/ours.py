@@ -57,7 +57,8 @@ def gradient(preset: str, *, in_scan: bool, batch: int = 128, steps: int = 2) ->
 
     def descend(weights: Tree, obs: Tree) -> Tree:
         def loss(weights: Tree) -> jax.Array:
-            return sum((out**2).mean() for out in network.apply({"params": weights}, obs))
+            logits, value = network.run(weights, obs)
+            return (logits**2).mean() + (value**2).mean()
 
         return jax.tree.map(lambda w, g: w - 1e-4 * g, weights, jax.grad(loss)(weights))
 

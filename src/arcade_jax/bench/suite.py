@@ -40,6 +40,7 @@ CASES = {
     "env-pacman-grid": _env("pacman", "grid", "peer-jumanji-pacman"),
     "env-pacman-pixels": _env("pacman", "pixels"),
     "train-pacman-ppo": _training("pacman-ppo", "peer-jumanji-pacman"),
+    "train-pacman-ppo-arcade": _training("pacman-ppo-arcade"),
     "train-pacman-ppo-reference": _training("pacman-ppo-reference"),
     "cnn-outside-scan": Case("ours:gradient", _CNN | {"in_scan": False}),
     "cnn-inside-scan": Case("ours:gradient", _CNN | {"in_scan": True}, ("cnn-outside-scan",)),

@@ -58,7 +58,7 @@ def override(config: Config, settings: Mapping[str, Any]) -> Config:
         for key, section in SECTIONS.items()
     }
     with _one_line_errors():
-        return Config(preset=flat["preset"], **nested)
+        return Config.model_validate({"preset": flat["preset"], **nested})
 
 
 def read_settings(path: str | Path) -> dict[str, Any]:

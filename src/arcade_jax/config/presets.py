@@ -55,13 +55,31 @@ _PACMAN = Preset(
         best_by="success",
         greedy=True,
     ),
-    dict(num_envs=4096, minibatches=16, hidden=(64, 64), head_hidden=64, total_steps=60_000_000),
+    dict(
+        hidden=(64, 64),
+        head_hidden=64,
+        total_steps=60_000_000,
+        num_envs=4096,
+        minibatches=16,
+        log_every=2_000_000,
+        eval_every=20_000_000,
+    ),
 )
 
 _PACMAN_ARCADE = _PACMAN.but(
     "Pac-Man by the arcade's rules (difficulty 3), level after level",
     difficulty=3,
+    gamma=0.99,
     best_by="score",
+    on_accelerator=dict(
+        hidden=(128, 128),
+        head_hidden=128,
+        total_steps=500_000_000,
+        num_envs=8192,
+        learning_rate=3e-3,
+        log_every=10_000_000,
+        eval_every=250_000_000,
+    ),
 )
 
 _PACMAN_REFERENCE = Preset(
@@ -108,26 +126,58 @@ _PONG = Preset(
         stages=(0, 1, 2, 3),  # for `--curriculum mixed`, which trains on all difficulties at once
         network="mlp",
         hidden=(64, 64),
+        head_hidden=32,
         total_steps=40_000_000,
         num_envs=256,
         rollout_steps=64,
         minibatches=16,
         optimizer="muon",
         learning_rate=5e-3,
-        gamma=0.998,
-        value_weight=2.0,
+        gamma=0.995,
+        gae_lambda=0.8,
+        value_weight=8.0,
         entropy_weight=0.003,
         final_entropy_weight=0,
         eval_episodes=100,
         final_episodes=100,
     ),
+    dict(
+        hidden=(128, 128),
+        head_hidden=64,
+        total_steps=200_000_000,
+        num_envs=4096,
+        log_every=5_000_000,
+        eval_every=50_000_000,
+    ),
 )
 
 _PONG_PIXELS = _PONG.but(
-    "Pong from 84 x 84 frames pooled into lines",
+    "Pong from 84 x 84 frames pooled into centroids",
     obs="pixels",
-    network="lines",
-    crop=(0.16, 0.93),  # the court, between the walls
+    network="centroids",
+    crop=(0.16, 0.93),  # the court
+    strips=(0.135, 0.865),  # each paddle's lane, and the middle
+    total_steps=25_000_000,
+    num_envs=128,
+    on_accelerator=dict(total_steps=100_000_000, num_envs=2048),
+)
+
+_PONG_CNN = _PONG.but(
+    "Pong from 84 x 84 frames with the Nature CNN, tuned for time (needs an accelerator)",
+    obs="pixels",
+    network="cnn",
+    hidden=512,
+    head_hidden=(),
+    total_steps=50_000_000,
+    num_envs=1024,
+    rollout_steps=32,
+    learning_rate=1e-3,
+    value_weight=2.0,
+    log_every=32_768,
+    eval_every=25_000_000,
+)
+_PONG_CNN = dataclasses.replace(
+    _PONG_CNN, on_accelerator=dict(compute_dtype="bfloat16", log_every=1_000_000)
 )
 
 _PONG_REFERENCE = Preset(
@@ -163,6 +213,7 @@ PRESETS = {
     "pacman-ppo-reference": _PACMAN_REFERENCE,
     "pong-ppo": _PONG,
     "pong-ppo-pixels": _PONG_PIXELS,
+    "pong-ppo-cnn": _PONG_CNN,
     "pong-ppo-reference": _PONG_REFERENCE,
 }
 

@@ -25,6 +25,7 @@ Count = Annotated[int, BeforeValidator(_number), Field(ge=1)]
 Weight = Annotated[float, Field(ge=0)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Counts = Annotated[tuple[Count, ...], BeforeValidator(_listed)]
+Fractions = Annotated[tuple[Fraction, ...], BeforeValidator(_listed)]
 Numbers = Annotated[
     tuple[Annotated[int | float, BeforeValidator(_number)], ...], BeforeValidator(_listed)
 ]
@@ -87,7 +88,7 @@ class ModelConfig(Section):
     """The network."""
 
     network: str = "mlp"
-    """The torso: mlp, cnn, per_action, lines, or a registered one."""
+    """The torso: mlp, cnn, per_action, centroids, or a registered one."""
     hidden: Counts = (128, 128)
     """Widths of the torso's dense layers."""
     head_hidden: Counts = ()
@@ -101,7 +102,9 @@ class ModelConfig(Section):
     padding: Whole = 0
     """cnn: zeros added at each edge before each."""
     crop: tuple[Fraction, Fraction] = (0.0, 1.0)
-    """lines: the top and bottom of the part that is read, as shares of the image's height."""
+    """centroids: the top and bottom of the part that is read, as shares of the image's height."""
+    strips: Fractions = ()
+    """centroids: where it is cut into strips, as shares of the image's width."""
     compute_dtype: Literal["float32", "bfloat16"] = "float32"
     """The type that layers compute in. Weights are always float32."""
 
@@ -109,6 +112,8 @@ class ModelConfig(Section):
     def _check(self) -> Self:
         if not len(self.channels) == len(self.kernels) == len(self.strides):
             raise ValueError("channels, kernels and strides must be equally long")
+        if list(self.strips) != sorted(self.strips):
+            raise ValueError("strips must rise")
         if self.crop[0] >= self.crop[1]:
             raise ValueError("crop must give the top before the bottom")
         return self
@@ -179,7 +184,7 @@ class CurriculumConfig(Section):
     """The param that changes."""
     stages: Numbers = ()
     """Its value in each stage."""
-    stage_starts: Annotated[tuple[Fraction, ...], BeforeValidator(_listed)] = ()
+    stage_starts: Fractions = ()
     """schedule: the share of the run at which each stage begins, 0 first."""
     stage_threshold: float = 0.0
     """adaptive: the mean score of training episodes that a check must exceed."""

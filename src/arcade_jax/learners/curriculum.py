@@ -55,7 +55,7 @@ class Curriculum:
     ) -> CurriculumState:
         """Takes in one update's play. `progress` is the run's, once that update is done."""
         if self.config.curriculum == "schedule":
-            return state.replace(stage=jnp.sum(progress >= np.float32(self.config.stage_starts[1:])))
+            return state.replace(stage=jnp.sum(progress >= np.array(self.config.stage_starts[1:])))
         if self.config.curriculum == "adaptive":
             return self._adapt(state, trajectory)
         return state
@@ -91,7 +91,9 @@ class Curriculum:
         done &= state.age >= self._updates(config.stage_min_steps)
         if config.stage_max_steps is not None:
             done |= state.age >= self._updates(config.stage_max_steps)
-        following = self.init().replace(stage=state.stage + 1, current=jnp.zeros_like(state.current))
+        following = self.init().replace(
+            stage=state.stage + 1, current=jnp.zeros_like(state.current)
+        )
         return select(done & (following.stage < len(config.stages)), following, state)
 
     def _updates(self, steps: int) -> int:

@@ -2,6 +2,7 @@
 
 from typing import Protocol
 
+import numpy as np
 from flax import struct
 from jax import Array
 
@@ -15,7 +16,7 @@ class Inputs(struct.PyTreeNode):
     """Read-only data. It is an argument, not a constant, so changing it recompiles nothing."""
 
     params: Tree  # the env's, before any curriculum
-    total_updates: Array  # int32 []
+    total_updates: Array | np.int32  # int32 []
 
 
 class Learner(Protocol):

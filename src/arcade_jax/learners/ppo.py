@@ -11,7 +11,8 @@ from flax import struct
 from jax import Array
 
 from arcade_jax.config.schema import Config
-from arcade_jax.envs.env import Env, Tree
+from arcade_jax.envs.env import Tree
+from arcade_jax.envs.game import GameEnv
 from arcade_jax.learners.curriculum import Curriculum, CurriculumState
 from arcade_jax.learners.learner import Inputs
 from arcade_jax.learners.optimizers import build_optimizer
@@ -61,7 +62,7 @@ class Sample(struct.PyTreeNode):
 class PPO:
     """The `Learner`: each update is one rollout and a few epochs over it."""
 
-    def __init__(self, config: Config, env: Env) -> None:
+    def __init__(self, config: Config, env: GameEnv) -> None:
         self.config, self.run_config, self.env = config.ppo, config.run, env
         self.steps_per_update = config.ppo.steps_per_update
         self.network = build_network(config.model, env)
@@ -150,8 +151,8 @@ class PPO:
         return loss, metrics
 
     def _forward(self, weights: Tree, pooled: Tree) -> tuple[distrax.Categorical, Array]:
-        logits, value = self.network.apply({"params": weights}, pooled)
-        return distrax.Categorical(logits), jnp.asarray(value)
+        logits, value = self.network.run(weights, pooled)
+        return distrax.Categorical(logits), value
 
     def _act(self, weights: Tree, key: Array, obs: Tree) -> tuple[Array, Decision]:
         pooled = self.network.pool(obs)
@@ -195,7 +196,10 @@ class PPO:
         config = self.config
         rate = ramp(progress, config.learning_rate, 0, since=1 - config.learning_rate_anneal)
         entropy_weight = ramp(
-            progress, config.entropy_weight, config.final_entropy_weight, until=config.entropy_anneal
+            progress,
+            config.entropy_weight,
+            config.final_entropy_weight,
+            until=config.entropy_anneal,
         )
 
         def descend(carry: tuple[Tree, optax.OptState], batch: Sample) -> tuple[tuple, Metrics]:

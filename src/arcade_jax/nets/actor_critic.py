@@ -1,6 +1,7 @@
 """A torso with a policy head and a value head."""
 
 import dataclasses
+from typing import cast
 
 import flax.linen as nn
 import jax
@@ -32,10 +33,11 @@ class ActorCritic(nn.Module):
     def scale(self, pooled: Tree) -> Tree:
         """Casts to the compute type, and divides integer leaves by their greatest value."""
         leaves, structure = jax.tree.flatten(pooled)
-        return structure.unflatten(
+        scaled = [
             leaf.astype(self.dtype) / (high if jnp.issubdtype(leaf.dtype, jnp.integer) else 1)
             for leaf, high in zip(leaves, self.highs, strict=True)
-        )
+        ]
+        return jax.tree.unflatten(structure, scaled)
 
     @nn.compact
     def __call__(self, pooled: Tree) -> tuple[Array, Array]:
@@ -49,6 +51,11 @@ class ActorCritic(nn.Module):
         logits = dense(width, jnp.float32, gain=0.01, name="policy_head")(actor)
         value = dense(1, jnp.float32, gain=1.0, name="value_head")(critic)
         return logits.reshape(self.num_actions, -1).T if per_action else logits, value[:, 0]
+
+    @nn.nowrap
+    def run(self, weights: Tree, pooled: Tree) -> tuple[Array, Array]:
+        """Applies the network with these weights."""
+        return cast(tuple[Array, Array], self.apply({"params": weights}, pooled))
 
     @nn.nowrap
     def initial_weights(self, key: Array, env: Env) -> Tree:

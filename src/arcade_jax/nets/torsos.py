@@ -1,7 +1,8 @@
-"""Torsos: from a batch of observations to features, `[B, F]`, or `[A, B, F]` with one row an action.
+"""Torsos: from a batch of observations to features, `[B, F]`, or `[A, B, F]` for each action.
 
 A torso is any Flax module. Those of its fields that are named like a setting of `ModelConfig`
-receive that setting, and `dtype` receives the compute type.
+receive that setting, and `dtype` receives the compute type. If it has a `pool` method, that is
+applied first, and rollouts store its result.
 """
 
 import math
@@ -9,9 +10,11 @@ import math
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.typing import DTypeLike
 
+from arcade_jax.envs.arrays import once
 from arcade_jax.envs.env import Tree
 from arcade_jax.errors import InputError
 from arcade_jax.nets.conv import Conv
@@ -19,7 +22,7 @@ from arcade_jax.nets.conv import Conv
 
 def flatten(obs: Tree) -> Array:
     """Joins all leaves of a batch into `[B, F]`."""
-    return jnp.concatenate([leaf.reshape(len(leaf), -1) for leaf in jax.tree.leaves(obs)], axis=1)
+    return jnp.concatenate([jax.lax.collapse(leaf, 1) for leaf in jax.tree.leaves(obs)], axis=1)
 
 
 def dense(width: int, dtype: DTypeLike, *, gain: float = math.sqrt(2), **options: Tree) -> nn.Dense:
@@ -88,29 +91,56 @@ class PerAction(nn.Module):
         return rows
 
 
-class Lines(nn.Module):
-    """Dense layers over an image's brightest pixel in each column, and in each third of each row.
+class Centroids(nn.Module):
+    """Dense layers over where the brightness lies in a few upright strips of each frame.
 
-    The pooling is fixed and keeps where a few bright things are, at a small part of a CNN's cost.
+    The pooling is fixed, and suits a few bright things on a background that is the same along each
+    row. It finds them to a fraction of a pixel, at a small part of a CNN's cost.
     """
 
     hidden: tuple[int, ...]
     crop: tuple[float, float]
+    strips: tuple[float, ...]
     dtype: DTypeLike = jnp.float32
 
     @nn.nowrap
     def pool(self, obs: Tree) -> Tree:
-        """Turns each image `[B, H, W, C]` into `[B, F]`, measured from each frame's background."""
-        _split(obs, rank=4, needs="network lines needs an image")
+        """Turns each image `[B, H, W, frames]` into `[B, F]`, in [-1, 1]."""
+        _split(obs, rank=4, needs="network centroids needs an image")
+        return jax.tree.map(lambda leaf: self._summary(leaf) if leaf.ndim == 4 else leaf, obs)
 
-        def profile(image: Array) -> Array:
-            top, bottom = (share * image.shape[1] for share in self.crop)
-            image = image[:, math.floor(top) : math.ceil(bottom)]
-            thirds = jnp.array_split(image, 3, axis=2)
-            lines = jnp.concatenate([image.max(1), *(third.max(2) for third in thirds)], axis=1)
-            return (lines - lines.min(axis=1, keepdims=True)).reshape(len(image), -1)
+    @nn.nowrap
+    def moments(self, image: Array) -> Array:
+        """`[B, 3, strips, frames]`: brightness above the background, and its mean row and column."""
+        count, height, width, frames = image.shape
+        image = image[:, round(self.crop[0] * height) : round(self.crop[1] * height)]
+        # Row by row, because XLA would copy the whole image, widened, to reduce it.
+        rows = [
+            row.reshape(count, -1).astype(jnp.int32)
+            for row in jnp.split(image, image.shape[1], axis=1)
+        ]
+        sums = [sum(rows), sum(index * row for index, row in enumerate(rows))]
+        stacked = jnp.stack([once(jnp.asarray(each)) for each in sums]).reshape(
+            2, count, width, frames
+        )
+        mass, by_row = (
+            stacked - stacked.min(axis=2, keepdims=True)
+        ) / 255  # the darkest column is empty
 
-        return jax.tree.map(lambda leaf: profile(leaf) if leaf.ndim == 4 else leaf, obs)
+        columns = (np.arange(width, dtype=np.float32)[:, None] + 0.5) / width
+        weighted = jnp.stack(
+            [mass, 2 * by_row / len(rows) - mass, mass * (2 * columns - 1)], axis=1
+        )
+        edges = np.searchsorted(columns[:, 0], self.strips)
+        totals = jnp.stack([part.sum(2) for part in jnp.split(weighted, edges, axis=2)], axis=2)
+        return totals / (totals[:, :1] + np.float32([1, 1e-3, 1e-3])[:, None, None])
+
+    @nn.nowrap
+    def _summary(self, image: Array) -> Array:
+        """The newest moments, their changes between frames, and the strips' heights compared."""
+        moments = self.moments(image)
+        changes, offsets = jnp.diff(moments, axis=3), jnp.diff(moments[:, 1, :, -1], axis=1)
+        return flatten([moments[..., -1], 6 * changes, 4 * offsets]).clip(-1, 1)
 
     @nn.compact
     def __call__(self, pooled: Tree) -> Array:

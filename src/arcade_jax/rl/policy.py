@@ -6,7 +6,8 @@ import jax.numpy as jnp
 from flax import struct
 from jax import Array
 
-from arcade_jax.envs.env import Env, Tree
+from arcade_jax.envs.env import Tree
+from arcade_jax.envs.game import GameEnv
 from arcade_jax.nets.actor_critic import ActorCritic
 
 
@@ -15,7 +16,7 @@ class Policy(struct.PyTreeNode):
 
     weights: Tree
     params: Tree  # the env's, as the policy was evaluated in training
-    env: Env = struct.field(pytree_node=False)
+    env: GameEnv = struct.field(pytree_node=False)
     network: ActorCritic = struct.field(pytree_node=False)
     greedy: bool = struct.field(pytree_node=False)
 
@@ -23,7 +24,9 @@ class Policy(struct.PyTreeNode):
         """The memory to start with. A feed-forward network has none."""
         return ()
 
-    def predict(self, carry: Tree, obs: Tree, *, first: Array | bool = False) -> tuple[Tree, Array, Array]:
+    def predict(
+        self, carry: Tree, obs: Tree, *, first: Array | bool = False
+    ) -> tuple[Tree, Array, Array]:
         """Returns the next carry, the action probabilities `[A]` and the value, for one env."""
         logits, value = self._outputs(obs)
         return carry, jax.nn.softmax(logits), value
@@ -53,5 +56,5 @@ class Policy(struct.PyTreeNode):
 
     def _outputs(self, obs: Tree) -> tuple[Array, Array]:
         batch = jax.tree.map(lambda leaf: jnp.asarray(leaf)[None], obs)
-        logits, value = self.network.apply({"params": self.weights}, self.network.pool(batch))
+        logits, value = self.network.run(self.weights, self.network.pool(batch))
         return logits[0], value[0]

@@ -15,7 +15,9 @@ from arcade_jax.learners.ppo import PPO
 def build_env(config: GameConfig) -> tuple[GameEnv, Tree]:
     """The env and its params."""
     options: dict = {"frame_stack": config.frame_stack, **config.options}
-    env = registry.make(config.env, **options, **({"obs": config.obs} if config.obs else {}))
+    if config.obs is not None:
+        options["obs"] = config.obs
+    env = registry.make(config.env, **options)
     return env, env.default_params.replace(**config.params)
 
 

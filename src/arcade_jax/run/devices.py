@@ -27,7 +27,7 @@ def describe() -> dict[str, Any]:
 
 def use_compilation_cache() -> None:
     """Keeps compiled programs in the user's cache folder, unless JAX has been given another."""
-    if jax.config.jax_compilation_cache_dir is None:
+    if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("arcade_jax"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
 

@@ -38,7 +38,7 @@ def report(
     """
     folders = list({f.path.resolve(): f for f in map(RunFolder.open, runs)}.values())
     _check(folders)
-    methods = collections.defaultdict(list)
+    methods: dict[str, list[Trial]] = collections.defaultdict(list)
     for folder, method in zip(folders, method_names(folders), strict=True):
         methods[method] += [_trial(folder, seed, episodes) for seed in folder.seeds]
 

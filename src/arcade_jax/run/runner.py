@@ -36,7 +36,7 @@ class Runner:
 
         self.states: Tree = None
         self.updates = 0
-        # Each seed's best evaluation and the weights that it scored; the latest, until there is one.
+        # Each seed's best evaluation and its weights; the latest weights, until there is one.
         self.best: list[dict[str, float]] = [{} for _ in folder.seeds]
         self.best_weights: list[Tree] = [None for _ in folder.seeds]
         self.top_scores: list[float | None] = [None for _ in folder.seeds]

@@ -28,7 +28,7 @@ class Trial:
     suite: list[dict[str, Any]]  # likewise, at each setting
 
     def curve(self, *, on_target: bool) -> tuple[np.ndarray, np.ndarray]:
-        """Steps and evaluation scores: all, or only steps trained on the target and those scores."""
+        """Steps and evaluation scores. `on_target` counts only training on the target."""
         steps = np.array([row["env_steps"] for row in self.rows], float)
         scores = np.array([row.get("eval/score", np.nan) for row in self.rows])
         if on_target:

@@ -77,7 +77,7 @@ def plot_heatmap(comparison: Comparison, out: Path) -> None:
     for axes, method, table in zip(panels, comparison.methods, scores, strict=True):
         image = axes.imshow(table, vmin=scores.min(), vmax=scores.max(), aspect="auto")
         for (row, column), score in np.ndenumerate(table):
-            colour = "black" if image.norm(score) > 0.55 else "white"
+            colour = "black" if score - scores.min() > 0.55 * np.ptp(scores) else "white"
             text = f"{score:,.0f}" if abs(score) >= 100 else f"{score:.1f}"
             axes.text(column, row, text, color=colour, ha="center", va="center")
         axes.set_xticks(range(len(columns)), map(str, columns))
