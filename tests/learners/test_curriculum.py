@@ -37,7 +37,7 @@ def test_mixed_shares_the_envs_among_the_stages():
 
 
 def test_adaptive_waits_until_the_game_is_learned():
-    settings = dict(stage_threshold=0.9, stage_check_steps=1, learning_rate=0.003)
+    settings = dict(stage_threshold=0.9, stage_check_steps=1)
     rows = play(80, curriculum="adaptive", stages=(0, 2), **settings)
     moved = [row["curriculum/difficulty"] for row in rows].index(2)
     passed = [row["train/score"] > 0.9 for row in rows[:moved]]

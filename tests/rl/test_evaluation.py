@@ -34,7 +34,7 @@ def test_greedy_takes_the_likeliest_action_and_sampling_follows_the_probabilitie
         jax.vmap(lambda key, greedy=greedy: policy.act(key, (), obs, greedy=greedy)[1])(keys)
         for greedy in (None, True)
     )
-    assert sampled.mean() == pytest.approx(probabilities[1], abs=0.03)
+    assert sampled.mean() == pytest.approx(float(probabilities[1]), abs=0.03)
     assert 0.6 < probabilities[1] < 0.8
     assert greedy.all()
 

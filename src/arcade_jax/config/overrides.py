@@ -53,6 +53,8 @@ def override(config: Config, settings: Mapping[str, Any]) -> Config:
     if old["stage_param"] in new.get("params", {}):
         old["curriculum"] = "none"
     flat = old | new | {name: old[name] | new.get(name, {}) for name in ("options", "params")}
+    if new.get("stages") and "curriculum" not in new and flat["curriculum"] == "none":
+        raise InputError("stages has no effect while curriculum is none; choose a curriculum")
     nested = {
         key: {name: flat[name] for name in section.model_fields}
         for key, section in SECTIONS.items()

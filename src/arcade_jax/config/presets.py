@@ -123,7 +123,6 @@ _PONG = Preset(
         env="pong",
         obs="state",
         params=dict(noop_max=30),
-        stages=(0, 1, 2, 3),  # for `--curriculum mixed`, which trains on all difficulties at once
         network="mlp",
         hidden=(64, 64),
         head_hidden=32,

@@ -22,6 +22,9 @@ def save(directory: Path, arrays: Tree, record: dict[str, Any], *, keep: int) ->
         )
         if not manager.save(number, args=items):
             raise OSError(f"Orbax did not save checkpoint {number} in {directory}")
+    # These markers need only exist, and Orbax fills them with the folder's absolute path.
+    for marker in directory.glob("**/commit_success.txt"):
+        marker.write_bytes(b"")
 
 
 def exists(directory: Path) -> bool:
