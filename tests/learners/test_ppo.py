@@ -54,6 +54,12 @@ def test_a_reference_recipe_learns_a_small_image_game(preset):
     assert late(metrics, "train/success") > 0.95
 
 
+def test_muon_trains_convolutions():
+    cnn = dict(network="cnn", channels=(8, 4), kernels=(2, 2), strides=(2, 1))
+    _, metrics = fit(obs="image", optimizer="muon", subtract_background=True, **cnn)
+    assert late(metrics, "train/success") > 0.95
+
+
 @pytest.mark.parametrize("minibatches", [1, 4])
 def test_schedules_follow_the_share_of_the_run(minibatches):
     learner, inputs = small_learner(

@@ -125,16 +125,17 @@ _PONG = Preset(
         params=dict(noop_max=30),
         network="mlp",
         hidden=(64, 64),
-        head_hidden=32,
         total_steps=40_000_000,
         num_envs=256,
         rollout_steps=64,
-        minibatches=16,
+        minibatches=8,
         optimizer="muon",
-        learning_rate=5e-3,
-        gamma=0.995,
-        gae_lambda=0.8,
-        value_weight=8.0,
+        # A high rate, held for long, shakes the agent out of safe long rallies into quick wins.
+        learning_rate=0.01,
+        learning_rate_anneal=0.5,
+        gamma=0.99,
+        gae_lambda=0.85,
+        value_weight=4.0,
         entropy_weight=0.003,
         final_entropy_weight=0,
         eval_episodes=100,
@@ -142,7 +143,7 @@ _PONG = Preset(
     ),
     dict(
         hidden=(128, 128),
-        head_hidden=64,
+        minibatches=16,
         total_steps=200_000_000,
         num_envs=4096,
         log_every=5_000_000,
@@ -161,22 +162,26 @@ _PONG_PIXELS = _PONG.but(
     on_accelerator=dict(total_steps=100_000_000, num_envs=2048),
 )
 
-_PONG_CNN = _PONG.but(
+_PONG_CNN = Preset(
     "Pong from 84 x 84 frames with the Nature CNN, tuned for time (needs an accelerator)",
-    obs="pixels",
-    network="cnn",
-    hidden=512,
-    head_hidden=(),
-    total_steps=50_000_000,
-    num_envs=1024,
-    rollout_steps=32,
-    learning_rate=1e-3,
-    value_weight=2.0,
-    log_every=32_768,
-    eval_every=25_000_000,
-)
-_PONG_CNN = dataclasses.replace(
-    _PONG_CNN, on_accelerator=dict(compute_dtype="bfloat16", log_every=1_000_000)
+    _PONG.settings
+    | dict(
+        obs="pixels",
+        network="cnn",
+        subtract_background=True,
+        hidden=512,
+        total_steps=50_000_000,
+        num_envs=512,
+        rollout_steps=32,
+        learning_rate=2e-3,
+        gae_lambda=0.9,
+        value_weight=2.0,
+        entropy_weight=0.02,
+        final_entropy_weight=0.002,
+        log_every=16_384,
+        eval_every=50_000_000,
+    ),
+    dict(compute_dtype="bfloat16", log_every=1_000_000),
 )
 
 _PONG_REFERENCE = Preset(

@@ -101,6 +101,8 @@ class ModelConfig(Section):
     """cnn: the stride of each."""
     padding: Whole = 0
     """cnn: zeros added at each edge before each."""
+    subtract_background: bool = False
+    """cnn: subtract from each row of each frame its darkest pixel."""
     crop: tuple[Fraction, Fraction] = (0.0, 1.0)
     """centroids: the top and bottom of the part that is read, as shares of the image's height."""
     strips: Fractions = ()

@@ -52,12 +52,15 @@ class CNN(nn.Module):
     kernels: tuple[int, ...]
     strides: tuple[int, ...]
     padding: int
+    subtract_background: bool
     hidden: tuple[int, ...]
     dtype: DTypeLike = jnp.float32
 
     @nn.compact
     def __call__(self, obs: Tree) -> Array:
         def convolve(image: Array) -> Array:
+            if self.subtract_background:
+                image -= image.min(axis=2, keepdims=True)
             for layer in zip(self.channels, self.kernels, self.strides, strict=True):
                 if min(image.shape[1:3]) + 2 * self.padding < layer[1]:
                     raise InputError(f"kernels {self.kernels} are too large for this observation")
