@@ -118,48 +118,53 @@ _PACMAN_REFERENCE = Preset(
 )
 
 _PONG = Preset(
-    "Pong from its state",
+    "Pong at all four difficulties, from its state",
     dict(
         env="pong",
         obs="state",
         params=dict(noop_max=30),
+        # On difficulty 0 alone, half of all seeds settle for long rallies and a score near 18.
+        # The short opponent of difficulties 1 and 3 teaches the shot that wins a point at once.
+        curriculum="mixed",
+        stages=(0, 1, 2, 3),
         network="mlp",
         hidden=(64, 64),
-        total_steps=40_000_000,
+        total_steps=50_000_000,
         num_envs=256,
         rollout_steps=64,
-        minibatches=8,
         optimizer="muon",
-        # A high rate, held for long, shakes the agent out of safe long rallies into quick wins.
         learning_rate=0.01,
-        learning_rate_anneal=0.5,
-        gamma=0.99,
+        learning_rate_anneal=0.6,
         gae_lambda=0.85,
         value_weight=4.0,
         entropy_weight=0.003,
         final_entropy_weight=0,
+        greedy=True,
+        eval_every=10_000_000,
         eval_episodes=100,
         final_episodes=100,
     ),
     dict(
-        hidden=(128, 128),
-        minibatches=16,
-        total_steps=200_000_000,
-        num_envs=4096,
+        hidden=(128, 128, 128),
+        total_steps=300_000_000,
+        num_envs=2048,
+        learning_rate=5e-3,
         log_every=5_000_000,
-        eval_every=50_000_000,
+        eval_every=100_000_000,
     ),
 )
 
 _PONG_PIXELS = _PONG.but(
-    "Pong from 84 x 84 frames pooled into centroids",
+    "The same from 84 x 84 frames, pooled into centroids",
     obs="pixels",
     network="centroids",
     crop=(0.16, 0.93),  # the court
     strips=(0.135, 0.865),  # each paddle's lane, and the middle
-    total_steps=25_000_000,
+    total_steps=40_000_000,
     num_envs=128,
-    on_accelerator=dict(total_steps=100_000_000, num_envs=2048),
+    rollout_steps=128,
+    eval_every=20_000_000,
+    on_accelerator=dict(total_steps=200_000_000),
 )
 
 _PONG_CNN = Preset(
@@ -211,6 +216,28 @@ _PONG_REFERENCE = Preset(
     dict(compute_dtype="bfloat16", log_every=100 * 1024),
 )
 
+# The published comparison, with its budget and stage limits as they stand. It evaluates 10 episodes
+# every 50,000 steps to advance; here the training episodes are read instead.
+_DIRECT: dict[str, Any] = dict(
+    difficulty=3,
+    curriculum="none",
+    stages=(),
+    total_steps=25_000_000,
+    greedy=False,
+    eval_every=500_000,
+    eval_episodes=20,
+)
+_CURRICULUM = _DIRECT | dict(
+    curriculum="adaptive",
+    stages=(0, 1, 2, 3),
+    stage_threshold=15,
+    stage_streak=2,
+    stage_check_steps=50_000,
+    stage_min_steps=1_000_000,
+    stage_max_steps=10_000_000,
+)
+_PONG_STUDY = Preset("", _PONG.settings | dict(log_every=100_000))  # the same on every device
+
 PRESETS = {
     "pacman-ppo": _PACMAN,
     "pacman-ppo-arcade": _PACMAN_ARCADE,
@@ -219,6 +246,10 @@ PRESETS = {
     "pong-ppo-pixels": _PONG_PIXELS,
     "pong-ppo-cnn": _PONG_CNN,
     "pong-ppo-reference": _PONG_REFERENCE,
+    "pong-ppo-direct": _PONG_STUDY.but("The Pong study: difficulty 3 throughout", **_DIRECT),
+    "pong-ppo-curriculum": _PONG_STUDY.but("The Pong study: from 0 up to 3", **_CURRICULUM),
+    "pong-ppo-direct-pixels": _PONG_REFERENCE.but("The full-size study's direct run", **_DIRECT),
+    "pong-ppo-curriculum-pixels": _PONG_REFERENCE.but("Its curriculum run", **_CURRICULUM),
 }
 
 
