@@ -41,7 +41,7 @@ _PACMAN = Preset(
         network="per_action",
         hidden=(32, 32),
         head_hidden=32,
-        total_steps=30_000_000,
+        total_steps=40_000_000,
         num_envs=512,
         rollout_steps=32,
         minibatches=32,
@@ -50,6 +50,7 @@ _PACMAN = Preset(
         gamma=0.98,
         gae_lambda=0.8,
         value_weight=1.0,
+        eval_every=10_000_000,
         entropy_weight=0.01,
         final_entropy_weight=0.005,
         best_by="success",
@@ -74,7 +75,7 @@ _PACMAN_ARCADE = _PACMAN.but(
     on_accelerator=dict(
         hidden=(128, 128),
         head_hidden=128,
-        total_steps=500_000_000,
+        total_steps=800_000_000,
         num_envs=8192,
         learning_rate=3e-3,
         log_every=10_000_000,
@@ -117,6 +118,9 @@ _PACMAN_REFERENCE = Preset(
     dict(compute_dtype="bfloat16", log_every=20 * 16_384),
 )
 
+# What suits the large batches of an accelerator, and the short runs of the study.
+_PONG_LARGE_BATCH: dict[str, Any] = dict(minibatches=8, learning_rate_anneal=0.6, gamma=0.99)
+
 _PONG = Preset(
     "Pong at all four difficulties, from its state",
     dict(
@@ -128,19 +132,20 @@ _PONG = Preset(
         curriculum="mixed",
         stages=(0, 1, 2, 3),
         network="mlp",
-        hidden=(64, 64),
-        total_steps=50_000_000,
+        hidden=(64, 64, 64),
+        total_steps=80_000_000,
         num_envs=256,
         rollout_steps=64,
         optimizer="muon",
-        learning_rate=0.01,
-        learning_rate_anneal=0.6,
+        minibatches=16,
+        learning_rate=5e-3,
+        gamma=0.995,
         gae_lambda=0.85,
         value_weight=4.0,
         entropy_weight=0.003,
         final_entropy_weight=0,
         greedy=True,
-        eval_every=10_000_000,
+        eval_every=20_000_000,
         eval_episodes=100,
         final_episodes=100,
     ),
@@ -148,7 +153,7 @@ _PONG = Preset(
         hidden=(128, 128, 128),
         total_steps=300_000_000,
         num_envs=2048,
-        learning_rate=5e-3,
+        **_PONG_LARGE_BATCH,
         log_every=5_000_000,
         eval_every=100_000_000,
     ),
@@ -160,22 +165,24 @@ _PONG_PIXELS = _PONG.but(
     network="centroids",
     crop=(0.16, 0.93),  # the court
     strips=(0.135, 0.865),  # each paddle's lane, and the middle
-    total_steps=40_000_000,
+    total_steps=60_000_000,
     num_envs=128,
     rollout_steps=128,
-    eval_every=20_000_000,
-    on_accelerator=dict(total_steps=200_000_000),
+    epochs=3,  # frames cost more than gradients
+    learning_rate=3e-3,
+    on_accelerator=dict(total_steps=200_000_000, epochs=1, learning_rate=5e-3),
 )
 
 _PONG_CNN = Preset(
     "Pong from 84 x 84 frames with the Nature CNN, tuned for time (needs an accelerator)",
     _PONG.settings
+    | _PONG_LARGE_BATCH
     | dict(
         obs="pixels",
         network="cnn",
         subtract_background=True,
         hidden=512,
-        total_steps=50_000_000,
+        total_steps=45_000_000,
         num_envs=512,
         rollout_steps=32,
         learning_rate=2e-3,
@@ -236,7 +243,12 @@ _CURRICULUM = _DIRECT | dict(
     stage_min_steps=1_000_000,
     stage_max_steps=10_000_000,
 )
-_PONG_STUDY = Preset("", _PONG.settings | dict(log_every=100_000))  # the same on every device
+_PONG_STUDY = Preset(  # the same on every device
+    "",
+    _PONG.settings
+    | _PONG_LARGE_BATCH
+    | dict(hidden=(64, 64), learning_rate=0.01, log_every=100_000),
+)
 
 PRESETS = {
     "pacman-ppo": _PACMAN,

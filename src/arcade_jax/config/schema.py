@@ -138,8 +138,6 @@ class PPOConfig(Section):
     """The rate at the start."""
     learning_rate_anneal: Fraction = 1.0
     """The last share of the run, over which the rate falls linearly to 0."""
-    weight_decay: Weight = 0.0
-    """muon: each step shrinks the hidden matrices by this times the rate."""
     max_gradient_norm: Annotated[float, Field(gt=0)] = 0.5
     """Longer gradients are scaled down to this."""
     gamma: Fraction = 0.99

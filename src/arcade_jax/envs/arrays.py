@@ -10,7 +10,7 @@ from jax.typing import ArrayLike
 
 
 def select(condition: Array, if_true: Any, if_false: Any) -> Any:
-    """Picks one of two pytrees of the same structure by a scalar condition."""
+    """Picks one of two pytrees of the same structure by a condition."""
     return jax.tree.map(lambda a, b: a if a is b else jnp.where(condition, a, b), if_true, if_false)
 
 

@@ -3,24 +3,19 @@
 import jax
 import optax
 
-from arcade_jax.config.schema import PPOConfig
 from arcade_jax.envs.env import Tree
 
 
-def build_optimizer(config: PPOConfig) -> optax.GradientTransformation:
+def build_optimizer(name: str, max_gradient_norm: float) -> optax.GradientTransformation:
     """Adam, or Muon for the hidden layers' matrices and Adam for the rest."""
     optimizer = optax.adam(1.0, eps=1e-5)
-    if config.optimizer == "muon":
+    if name == "muon":
         # consistent_rms gives Muon's steps the size of Adam's, so that one rate serves both.
         muon = optax.contrib.muon(
-            1.0,
-            beta=0.9,
-            consistent_rms=0.4,
-            weight_decay=config.weight_decay,
-            muon_weight_dimension_numbers=_as_matrices,
+            1.0, beta=0.9, consistent_rms=0.4, muon_weight_dimension_numbers=_as_matrices
         )
         optimizer = optax.partition({True: muon, False: optimizer}, _is_hidden_matrix)
-    return optax.chain(optax.clip_by_global_norm(config.max_gradient_norm), optimizer)
+    return optax.chain(optax.clip_by_global_norm(max_gradient_norm), optimizer)
 
 
 def _is_hidden_matrix(weights: Tree) -> Tree:

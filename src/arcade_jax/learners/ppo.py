@@ -66,7 +66,7 @@ class PPO:
         self.config, self.run_config, self.env = config.ppo, config.run, env
         self.steps_per_update = config.ppo.steps_per_update
         self.network = build_network(config.model, env)
-        self.optimizer = build_optimizer(config.ppo)
+        self.optimizer = build_optimizer(config.ppo.optimizer, config.ppo.max_gradient_norm)
         self.curriculum = Curriculum(config.staging, config.ppo.num_envs, self.steps_per_update)
         self.rnd = RND(
             embedding=Embedding(config.ppo.curiosity_layers, self.network.dtype),

@@ -10,11 +10,13 @@ from jax import Array
 
 from arcade_jax.envs.env import Tree
 from arcade_jax.errors import InputError
+from arcade_jax.rl.evaluation import Play
 from arcade_jax.rl.policy import Policy
 from arcade_jax.run.scoring import fresh_key, prepare
 from arcade_jax.view import video
 
 _FRAMES_A_CALL = 32
+_GAMES = 2  # only the first is filmed, but XLA compiles a batch three times as fast as one game
 
 
 def record(
@@ -48,7 +50,7 @@ def record(
 
 
 def _frames(key: Array, policy: Policy, steps: int) -> Iterator[np.ndarray]:
-    loop = (key, policy.initial_carry(), *jax.jit(policy.env.reset)(key, policy.params))
+    loop = _begin(key, policy)
     while True:
         loop, filmed = _film(loop, policy)
         for frame, last in zip(*jax.device_get(filmed), strict=True):
@@ -59,12 +61,15 @@ def _frames(key: Array, policy: Policy, steps: int) -> Iterator[np.ndarray]:
 
 
 @jax.jit
-def _film(loop: Tree, policy: Policy) -> tuple[Tree, tuple[Array, Array]]:
-    def step(loop: Tree, _: None) -> tuple[Tree, tuple[Array, Array]]:
-        key, carry, state, timestep = loop
-        key, action_key, step_key = jax.random.split(key, 3)
-        carry, action = policy.act(action_key, carry, timestep.obs, first=timestep.first)
-        following = policy.env.step(step_key, state, action, policy.params)
-        return (key, carry, *following), (policy.env.render(state), timestep.last)
+def _begin(key: Array, policy: Policy) -> Play:
+    return Play.begin(key, policy, _GAMES)
 
-    return jax.lax.scan(step, loop, length=_FRAMES_A_CALL)
+
+@jax.jit
+def _film(play: Play, policy: Policy) -> tuple[Play, tuple[Array, Array]]:
+    def step(play: Play, _: None) -> tuple[Play, Tree]:
+        shown = jax.tree.map(lambda leaf: leaf[0], (play.games.state, play.games.timestep.last))
+        return play.step(policy), shown
+
+    play, (states, last) = jax.lax.scan(step, play, length=_FRAMES_A_CALL)
+    return play, (jax.vmap(policy.env.render)(states), last)

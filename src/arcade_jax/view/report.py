@@ -63,11 +63,14 @@ def write_report(comparison: Comparison, out: Path) -> Path:
 
 
 def _table(comparison: Comparison) -> str:
+    def short(value: float) -> str:
+        return f"{tables.number(value / 1e6)} M" if abs(value) >= 1e5 else tables.number(value)
+
     def cell(row: dict[str, Any], measure: str) -> str:
         count, (low, high) = row[f"{measure}_seeds"], row[f"{measure}_ci95"]
-        text = tables.number(row[f"{measure}_mean"]) if count else "never"
+        text = short(row[f"{measure}_mean"]) if count else "never"
         if count > 1:
-            text += f" ({tables.number(low)} to {tables.number(high)})"
+            text += f" ({short(low)} to {short(high)})"
         return text + (f", {count} of {row['seeds']} seeds" if 0 < count < row["seeds"] else "")
 
     return tables.markdown(
