@@ -11,17 +11,21 @@ from arcade_jax.errors import require_known
 
 @dataclasses.dataclass(frozen=True)
 class Preset:
-    """Settings, and those that replace them on a GPU or TPU."""
+    """Settings, and those that are added or replaced on a CPU, and on a GPU or TPU."""
 
     summary: str
     settings: dict[str, Any]
+    _: dataclasses.KW_ONLY
+    on_cpu: dict[str, Any] = dataclasses.field(default_factory=dict)
     on_accelerator: dict[str, Any] = dataclasses.field(default_factory=dict)
 
-    def but(self, summary: str, *, on_accelerator: dict | None = None, **settings: Any) -> "Preset":
-        """A variant of this preset."""
-        return Preset(
-            summary, self.settings | settings, self.on_accelerator | (on_accelerator or {})
-        )
+    def but(self, summary: str, **settings: Any) -> "Preset":
+        """A variant of this preset. `on_cpu` and `on_accelerator` add to this one's."""
+        sized = {
+            device: getattr(self, device) | settings.pop(device, {})
+            for device in ("on_cpu", "on_accelerator")
+        }
+        return Preset(summary, self.settings | settings, **sized)
 
 
 _PACMAN = Preset(
@@ -56,7 +60,7 @@ _PACMAN = Preset(
         best_by="success",
         greedy=True,
     ),
-    dict(
+    on_accelerator=dict(
         hidden=(64, 64),
         head_hidden=64,
         total_steps=60_000_000,
@@ -115,45 +119,48 @@ _PACMAN_REFERENCE = Preset(
         log_every=16_384,
         eval_episodes=100,
     ),
-    dict(compute_dtype="bfloat16", log_every=20 * 16_384),
+    on_accelerator=dict(compute_dtype="bfloat16", log_every=20 * 16_384),
 )
 
-# What suits the large batches of an accelerator, and the short runs of the study.
-_PONG_LARGE_BATCH: dict[str, Any] = dict(minibatches=8, learning_rate_anneal=0.6, gamma=0.99)
+_PONG_SHARED: dict[str, Any] = dict(
+    env="pong",
+    obs="state",
+    params=dict(noop_max=30),
+    # On difficulty 0 alone, half of all seeds settle for long rallies and a score near 18. The
+    # short opponent of difficulties 1 and 3 teaches the shot that wins a point at once.
+    curriculum="mixed",
+    stages=(0, 1, 2, 3),
+    rollout_steps=64,
+    optimizer="muon",
+    learning_rate_anneal=0.6,
+    gae_lambda=0.85,
+    value_weight=4.0,
+    entropy_weight=0.003,
+    final_entropy_weight=0,
+    greedy=True,
+    eval_episodes=100,
+    final_episodes=100,
+)
 
 _PONG = Preset(
     "Pong at all four difficulties, from its state",
-    dict(
-        env="pong",
-        obs="state",
-        params=dict(noop_max=30),
-        # On difficulty 0 alone, half of all seeds settle for long rallies and a score near 18.
-        # The short opponent of difficulties 1 and 3 teaches the shot that wins a point at once.
-        curriculum="mixed",
-        stages=(0, 1, 2, 3),
-        network="mlp",
+    _PONG_SHARED,
+    on_cpu=dict(
         hidden=(64, 64, 64),
-        total_steps=80_000_000,
-        num_envs=256,
-        rollout_steps=64,
-        optimizer="muon",
+        total_steps=70_000_000,
+        num_envs=512,
         minibatches=16,
-        learning_rate=5e-3,
+        learning_rate=4e-3,
+        learning_rate_anneal=1.0,
         gamma=0.995,
-        gae_lambda=0.85,
-        value_weight=4.0,
-        entropy_weight=0.003,
-        final_entropy_weight=0,
-        greedy=True,
-        eval_every=20_000_000,
-        eval_episodes=100,
-        final_episodes=100,
+        entropy_weight=0.015,
+        eval_every=25_000_000,
     ),
-    dict(
+    on_accelerator=dict(
         hidden=(128, 128, 128),
         total_steps=300_000_000,
         num_envs=2048,
-        **_PONG_LARGE_BATCH,
+        learning_rate=5e-3,
         log_every=5_000_000,
         eval_every=100_000_000,
     ),
@@ -165,18 +172,24 @@ _PONG_PIXELS = _PONG.but(
     network="centroids",
     crop=(0.16, 0.93),  # the court
     strips=(0.135, 0.865),  # each paddle's lane, and the middle
-    total_steps=60_000_000,
-    num_envs=128,
     rollout_steps=128,
-    epochs=3,  # frames cost more than gradients
-    learning_rate=3e-3,
-    on_accelerator=dict(total_steps=200_000_000, epochs=1, learning_rate=5e-3),
+    on_cpu=dict(
+        hidden=(96, 96, 96),
+        total_steps=80_000_000,
+        num_envs=256,
+        epochs=2,  # frames cost more than gradients
+        learning_rate=3e-3,
+        gamma=0.99,
+        gae_lambda=0.9,
+        entropy_weight=0.02,
+        eval_every=40_000_000,
+    ),
+    on_accelerator=dict(total_steps=200_000_000),
 )
 
 _PONG_CNN = Preset(
     "Pong from 84 x 84 frames with the Nature CNN, tuned for time (needs an accelerator)",
-    _PONG.settings
-    | _PONG_LARGE_BATCH
+    _PONG_SHARED
     | dict(
         obs="pixels",
         network="cnn",
@@ -193,7 +206,7 @@ _PONG_CNN = Preset(
         log_every=16_384,
         eval_every=50_000_000,
     ),
-    dict(compute_dtype="bfloat16", log_every=1_000_000),
+    on_accelerator=dict(compute_dtype="bfloat16", log_every=1_000_000),
 )
 
 _PONG_REFERENCE = Preset(
@@ -220,7 +233,7 @@ _PONG_REFERENCE = Preset(
         eval_episodes=10,
         final_episodes=100,
     ),
-    dict(compute_dtype="bfloat16", log_every=100 * 1024),
+    on_accelerator=dict(compute_dtype="bfloat16", log_every=100 * 1024),
 )
 
 # The published comparison, with its budget and stage limits as they stand. It evaluates 10 episodes
@@ -244,10 +257,7 @@ _CURRICULUM = _DIRECT | dict(
     stage_max_steps=10_000_000,
 )
 _PONG_STUDY = Preset(  # the same on every device
-    "",
-    _PONG.settings
-    | _PONG_LARGE_BATCH
-    | dict(hidden=(64, 64), learning_rate=0.01, log_every=100_000),
+    "", _PONG_SHARED | dict(hidden=(64, 64), learning_rate=0.01, log_every=100_000)
 )
 
 PRESETS = {
@@ -269,7 +279,7 @@ def resolve(name: str, *, accelerator: bool) -> Config:
     """A preset's config, sized for the device."""
     require_known("preset", name, PRESETS)
     preset = PRESETS[name]
-    sized = preset.settings | (preset.on_accelerator if accelerator else {})
+    sized = preset.settings | (preset.on_accelerator if accelerator else preset.on_cpu)
     return overrides.from_settings({"preset": name, **sized})
 
 

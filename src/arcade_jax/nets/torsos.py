@@ -114,7 +114,7 @@ class Centroids(nn.Module):
 
     @nn.nowrap
     def moments(self, image: Array) -> Array:
-        """`[B, 3, strips, frames]`: brightness above the background, and its mean row and column."""
+        """`[B, 3, strips, frames]`: brightness above the background, its mean row and column."""
         count, height, width, frames = image.shape
         image = image[:, round(self.crop[0] * height) : round(self.crop[1] * height)]
         # Row by row, because XLA would copy the whole image, widened, to reduce it.
