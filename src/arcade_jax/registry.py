@@ -38,7 +38,7 @@ def register(name: str, cls: type) -> None:
     table[name] = cls
 
 
-def make(name: str, *, frame_stack: int | None = None, **options: Any) -> GameEnv:
+def make(name: str, /, *, frame_stack: int | None = None, **options: Any) -> GameEnv:
     """Builds a game's env, with its time limit and auto-reset.
 
     Args:

@@ -49,6 +49,8 @@ def test_files_as_people_save_them(tmp_path, content):
         (b"learning_rate: .nan", "learning_rate: "),
         (b"minibatches: 7", r"minibatches \(7\) must divide num_envs"),
         (b"curriculum: schedule\nstages: [0, 1]", "stage_starts"),
+        (b"preset: pong-ppo\nseed: 1", "these settings are for pong-ppo"),
+        (b"{preset: ../away, env: pong, params: {}}", "preset: "),
         (b"params: 3", "params must map"),
         (b"- a list", "must hold settings"),
         (b"seed: [1", "not valid YAML"),
@@ -71,4 +73,9 @@ def test_a_fixed_difficulty_turns_its_curriculum_off_unless_both_are_given():
 def test_params_add_to_the_presets_but_do_not_follow_to_another_game():
     changed = overrides.override(PACMAN, {"difficulty": 1})
     assert changed.game.params == PACMAN.game.params | {"difficulty": 1}
-    assert overrides.override(PACMAN, {"env": "pong"}).game.params == {}
+    other = overrides.override(PACMAN, {"env": "pong"})
+    assert (other.game.params, other.model.network) == ({}, "mlp")
+
+
+def test_a_short_file_that_names_its_preset_keeps_the_presets_settings(tmp_path):
+    assert from_file(tmp_path, b"preset: pacman-ppo") == PACMAN

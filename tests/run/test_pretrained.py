@@ -12,7 +12,7 @@ SHIPPED = pretrained.policies()
     ("name", "params", "measure", "least"),
     [
         ("pacman-ppo", {}, "success_rate", 0.98),
-        ("pacman-ppo-arcade", {}, "levels_cleared_mean", 7),
+        ("pacman-ppo-arcade", {}, "levels_cleared_mean", 9),
         ("pong-ppo", {"difficulty": 3}, "score_mean", 18.5),
         ("pong-ppo-pixels", {}, "score_mean", 19),
     ],

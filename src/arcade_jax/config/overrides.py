@@ -47,9 +47,13 @@ def override(config: Config, settings: Mapping[str, Any]) -> Config:
     without the old one's options, and a fixed difficulty turns a difficulty curriculum off.
     """
     old, new = flatten(config.model_dump()), flatten(settings)
-    # A run's own config.yaml, which names its preset, is complete and inherits nothing.
-    if new.get("env", old["env"]) != old["env"] or "preset" in new:
+    complete = {"preset", "env", "params"} <= new.keys()  # a run's own config.yaml
+    if not complete and old["preset"] and new.get("preset", old["preset"]) != old["preset"]:
+        raise InputError(f"preset is {old['preset']}, but these settings are for {new['preset']}")
+    if complete or new.get("env", old["env"]) != old["env"]:
         old |= {"obs": None, "frame_stack": None, "options": {}, "params": {}, "curriculum": "none"}
+        if "obs" not in new:
+            old["network"] = "mlp"  # the one that reads any observation
     if old["stage_param"] in new.get("params", {}):
         old["curriculum"] = "none"
     flat = old | new | {name: old[name] | new.get(name, {}) for name in ("options", "params")}
@@ -93,8 +97,6 @@ def _one_line_errors() -> Iterator[None]:
     except pydantic.ValidationError as error:
         first = error.errors()[0]
         message = first["msg"].removeprefix("Value error, ")
-        if len(first["loc"]) > 1:
-            message = (
-                f"{first['loc'][1]}: {message[0].lower()}{message[1:]}, not {first['input']!r}"
-            )
+        if names := [name for name in first["loc"] if name not in SECTIONS]:
+            message = f"{names[0]}: {message[0].lower()}{message[1:]}, not {first['input']!r}"
         raise InputError(message) from None

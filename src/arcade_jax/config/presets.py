@@ -167,7 +167,7 @@ _PONG = Preset(
 )
 
 _PONG_PIXELS = _PONG.but(
-    "The same from 84 x 84 frames, pooled into centroids",
+    "Pong from 84 x 84 frames, pooled into centroids",
     obs="pixels",
     network="centroids",
     crop=(0.16, 0.93),  # the court
@@ -175,14 +175,15 @@ _PONG_PIXELS = _PONG.but(
     rollout_steps=128,
     on_cpu=dict(
         hidden=(96, 96, 96),
-        total_steps=80_000_000,
+        stages=(0, 1),  # all four would need twice the steps
+        total_steps=110_000_000,
         num_envs=256,
         epochs=2,  # frames cost more than gradients
         learning_rate=3e-3,
         gamma=0.99,
         gae_lambda=0.9,
         entropy_weight=0.02,
-        eval_every=40_000_000,
+        eval_every=55_000_000,
     ),
     on_accelerator=dict(total_steps=200_000_000),
 )
@@ -289,7 +290,7 @@ def command(config: Config, *, accelerator: bool) -> str:
     base = resolve(config.preset, accelerator=accelerator) if config.preset in PRESETS else config
     usual = overrides.flatten(base.model_dump())
     for name, value in overrides.flatten(config.model_dump()).items():
-        if value != usual[name]:
+        if value not in (usual[name], None):
             if isinstance(value, dict):
                 value = tuple(f"{k}={v}" for k, v in value.items() if usual[name].get(k) != v)
             words += [

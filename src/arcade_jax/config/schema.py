@@ -220,7 +220,7 @@ class CurriculumConfig(Section):
 class Config(Section):
     """All that defines a run."""
 
-    preset: str
+    preset: Annotated[str, Field(pattern=r"^[\w-]*$")]  # it names the run's folder
     run: RunConfig = RunConfig()
     game: GameConfig = GameConfig()
     model: ModelConfig = ModelConfig()

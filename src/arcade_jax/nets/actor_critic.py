@@ -12,6 +12,7 @@ from jax.typing import DTypeLike
 from arcade_jax import registry
 from arcade_jax.config.schema import ModelConfig
 from arcade_jax.envs.env import Env, Tree
+from arcade_jax.errors import InputError
 from arcade_jax.nets.torsos import MLP, dense, mean_over_actions
 
 
@@ -43,6 +44,8 @@ class ActorCritic(nn.Module):
     def __call__(self, pooled: Tree) -> tuple[Array, Array]:
         features = self.torso(self.scale(pooled))
         per_action = features.ndim == 3
+        if per_action and len(features) != self.num_actions:
+            raise InputError(f"network gives {len(features)} rows for {self.num_actions} actions")
         actor = MLP(self.head_hidden, self.dtype)(features.reshape(-1, features.shape[-1]))
         critic = MLP(self.head_hidden, self.dtype)(
             mean_over_actions(features) if per_action else features
