@@ -136,7 +136,7 @@ class Centroids(nn.Module):
         )
         edges = np.searchsorted(columns[:, 0], self.strips)
         totals = jnp.stack([part.sum(2) for part in jnp.split(weighted, edges, axis=2)], axis=2)
-        return totals / (totals[:, :1] + np.float32([1, 1e-3, 1e-3])[:, None, None])
+        return totals / (totals[:, :1] + np.array([1, 1e-3, 1e-3], np.float32)[:, None, None])
 
     @nn.nowrap
     def _summary(self, image: Array) -> Array:
