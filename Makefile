@@ -1,7 +1,7 @@
 # Each target first creates .venv and installs the pinned packages, if that has not been done.
 
 PYTHON ?= python3
-PRESET ?= pacman-ppo
+PRESET ?=
 OBS ?= state
 ARGS ?=
 
@@ -16,10 +16,16 @@ HAS_TPU := $(shell grep -lsxE '0x00(27|5e|62|63|6f|76)' /dev/null \
 	$$(grep -lsx 0x1ae0 /dev/null /sys/bus/pci/devices/*/vendor | sed 's/vendor$$/device/'))
 JAX ?= $(if $(HAS_NVIDIA),jax[cuda12],$(if $(HAS_TPU),jax[tpu],jax))
 
-.PHONY: train-ppo pong-study test lint bench constraints
+.PHONY: train-ppo train-world-model train-dream pong-study test lint bench constraints
 
 train-ppo: $(VENV)/installed
-	$(BIN)/python train/ppo.py $(PRESET) $(ARGS)
+	$(BIN)/python train/ppo.py $(or $(PRESET),pacman-ppo) $(ARGS)
+
+train-world-model: $(VENV)/installed
+	$(BIN)/python train/dream.py $(or $(PRESET),pacman-dream) --until model $(ARGS)
+
+train-dream: $(VENV)/installed
+	$(BIN)/python train/dream.py $(or $(PRESET),pacman-dream) $(ARGS)
 
 pong-study: $(VENV)/installed
 	$(BIN)/python train/pong_study.py --obs $(OBS) $(ARGS)

@@ -100,3 +100,40 @@ SMALL = dict(
 
 def small_learner(**settings):
     return build_learner(overrides.from_settings(SMALL | settings))
+
+
+@dataclasses.dataclass(frozen=True)
+class Corridor(Game):
+    """Five cells, entered at the first. The last pays 1, and stepping off the first loses."""
+
+    obs: str = "cell"
+
+    action_names = ("back", "forward")
+    default_params = ProbeParams()
+    scene_spec = Spec.classes(6)
+
+    @property
+    def observation_spec(self):
+        return Spec((3, 6, 1), np.uint8, 0, 1, "binary") if self.obs == "image" else self.scene_spec
+
+    def reset(self, key, params):
+        return jnp.int32(1)
+
+    def step(self, key, state, action, params):
+        state += 2 * action - 1
+        return state, jnp.float32(state == 5)
+
+    def status(self, state):
+        return Status(terminated=state % 5 == 0, score=state == 5, success=state == 5)
+
+    def time_limit(self, state, params):
+        return 30
+
+    def observe(self, state):
+        return jnp.zeros((3, 6, 1), jnp.uint8).at[1, state].set(1) if self.obs == "image" else state
+
+    def draw(self, scene):
+        return jnp.zeros((8, 12, 3), jnp.uint8).at[:, 2 * scene].set(255)
+
+
+arcade_jax.register("corridor", Corridor)

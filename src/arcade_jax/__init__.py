@@ -12,6 +12,7 @@ _HOMES = {
     "Status": "envs.game",
     "TimeStep": "envs.env",
     "check_env": "envs.check",
+    "collect": "run.datasets",
     "evaluate": "run.scoring",
     "evaluate_in_ale": "run.scoring",
     "evaluate_suite": "run.scoring",

@@ -55,7 +55,7 @@ def stages(scores, *, straddling=(), **settings):
         first, last = np.array([[index not in straddling]]), np.array([[score is not None]])
         outcome = {"score": np.float32([[score or 0]])}
         state = curriculum.advance(
-            state, Trajectory(None, None, None, None, first, last, outcome), 0
+            state, Trajectory(None, None, None, None, first, last, outcome, None), 0
         )
         seen.append(int(state.stage))
     return seen

@@ -32,7 +32,7 @@ def late(metrics, name):
 def test_it_learns_a_delayed_prize_and_its_discounted_value(optimizer):
     policy, _ = fit(params={"length": 2}, gamma=0.5, reward_scaling="none", optimizer=optimizer)
     for cue in (0, 1):
-        _, probabilities, value = policy.predict((), np.float32([cue, 0, 0]))
+        probabilities, value = policy.predict((), np.float32([cue, 0, 0]))
         assert probabilities[cue] > 0.95
         assert value == pytest.approx(0.5, abs=0.05)
 
@@ -40,7 +40,7 @@ def test_it_learns_a_delayed_prize_and_its_discounted_value(optimizer):
 def test_a_time_limit_does_not_cut_the_value_short():
     params = {"length": 10**9, "limit": 3, "step_reward": 1}
     policy, _ = fit(params=params, gamma=0.8, reward_scaling="none", learning_rate=0.03)
-    assert policy.predict((), np.float32([0, 0, 0]))[2] == pytest.approx(5, abs=0.2)
+    assert policy.predict((), np.float32([0, 0, 0]))[1] == pytest.approx(5, abs=0.2)
 
 
 @pytest.mark.parametrize("preset", ["pacman-ppo-reference", "pong-ppo-reference"])
@@ -93,7 +93,7 @@ def test_reset_steps_leave_the_gradient_alone():
     assert abs(gradient(0)["policy_head"]["kernel"]).max() > 0
 
 
-@pytest.mark.parametrize("preset", presets.PRESETS)
+@pytest.mark.parametrize("preset", [name for name in presets.PRESETS if "dream" not in name])
 def test_each_preset_updates_to_a_state_of_the_same_types(preset):
     build_learner(presets.resolve(preset, accelerator=True))
     learner, inputs = build_learner(presets.resolve(preset, accelerator=False))

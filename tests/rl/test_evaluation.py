@@ -28,7 +28,7 @@ def test_an_endless_game_ends_as_truncated():
 def test_greedy_takes_the_likeliest_action_and_sampling_follows_the_probabilities():
     policy, obs = untrained(), np.float32([1, 1, 0])
     policy.weights["policy_head"]["bias"] += np.float32([0, 1])
-    _, probabilities, _ = policy.predict((), obs)
+    probabilities, _ = policy.predict((), obs)
     keys = jax.random.split(jax.random.key(0), 4000)
     sampled, greedy = (
         jax.vmap(lambda key, greedy=greedy: policy.act(key, (), obs, greedy=greedy)[1])(keys)

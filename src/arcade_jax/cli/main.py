@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from arcade_jax.cli import bench, evaluate, listing, report, resume, train, watch
+from arcade_jax.cli import bench, collect, evaluate, listing, report, resume, train, watch
 from arcade_jax.errors import InputError
 
 _COMMANDS = {
@@ -14,6 +14,7 @@ _COMMANDS = {
     "resume": resume,
     "eval": evaluate,
     "watch": watch,
+    "collect": collect,
     "report": report,
     "bench": bench,
 }

@@ -11,6 +11,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Adds the policy and the file."""
     flags.add_policy(parser)
     parser.add_argument("--out", required=True, metavar="FILE", help="A .gif or .mp4 file.")
+    parser.add_argument(
+        "--dream", action="store_true", help="Show the world model's dream beside the game."
+    )
     parser.add_argument("--steps", type=flags.whole, default=3000, help="The most to film.")
 
 

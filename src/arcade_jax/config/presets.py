@@ -122,6 +122,27 @@ _PACMAN_REFERENCE = Preset(
     on_accelerator=dict(compute_dtype="bfloat16", log_every=20 * 16_384),
 )
 
+_PACMAN_DREAM = Preset(
+    "Pac-Man learned only inside a frozen world model",
+    _PACMAN.settings
+    | dict(
+        obs="places",
+        dream=True,
+        teacher="pacman-ppo",
+        episodes=3000,
+        noise=(0.0, 0.1, 0.2, 0.35, 0.5),
+        dream_view="decoded",
+        total_steps=4_000_000,
+        rollout_steps=16,
+        minibatches=16,
+        greedy=False,
+        best_by="progress",
+        log_every=100_000,
+        eval_every=1_000_000,
+        eval_episodes=100,
+    ),
+)
+
 _PONG_SHARED: dict[str, Any] = dict(
     env="pong",
     obs="state",
@@ -265,6 +286,7 @@ PRESETS = {
     "pacman-ppo": _PACMAN,
     "pacman-ppo-arcade": _PACMAN_ARCADE,
     "pacman-ppo-reference": _PACMAN_REFERENCE,
+    "pacman-dream": _PACMAN_DREAM,
     "pong-ppo": _PONG,
     "pong-ppo-pixels": _PONG_PIXELS,
     "pong-ppo-cnn": _PONG_CNN,

@@ -217,6 +217,57 @@ class CurriculumConfig(Section):
         return self
 
 
+class WorldConfig(Section):
+    """The world model, for an agent that learns in its dreams."""
+
+    dream: bool = False
+    """Collect episodes, fit a world model to them, and train the agent only inside it."""
+    until: Literal["model", "agent"] = "agent"
+    """The last stage to run."""
+    teacher: str = "pacman-ppo"
+    """The policy whose play is recorded."""
+    episodes: Count = 1000
+    """How many episodes are recorded."""
+    noise: Annotated[Fractions, Field(min_length=1)] = (0.0, 0.1, 0.3, 0.6)
+    """Shares of random actions, which the episodes take in turn."""
+    dataset: str | None = None
+    """A file from `collect`, to use instead of recording."""
+    memory_size: Count = 256
+    """The width of the GRU."""
+    latent_variables: Count = 24
+    """How many categorical variables the state holds."""
+    latent_classes: Annotated[Count, Field(le=256)] = 8
+    """The classes of each."""
+    model_hidden: Annotated[Count, Field(ge=2)] = 256
+    """The width of the model's dense layers."""
+    model_channels: Annotated[Counts, Field(min_length=1)] = (32, 64, 64)
+    """For images: the channels of each convolution."""
+    reward_bins: Annotated[Count, Field(ge=3)] = 63
+    """Bins of the predicted reward."""
+    model_updates: Annotated[Count, Field(lt=2**31)] = 2000
+    """Gradient steps of the model."""
+    window_length: Annotated[Count, Field(ge=2)] = 24
+    """Frames in each window that it is fitted to."""
+    window_count: Count = 64
+    """Windows in each gradient step."""
+    model_learning_rate: Weight = 2e-3
+    """Its rate, with Muon. It falls to 0 over the last 70% of the steps."""
+    real_weight: Weight = 4.0
+    """The weight of the absolute error of a real-valued observation, scaled to [-1, 1]."""
+    motion_weight: Weight = 10.0
+    """The extra weight of an image's cells that have just changed."""
+    outcome_weight: Weight = 20.0
+    """The weight of the losses on reward, ending and death."""
+    representation_weight: Weight = 0.1
+    """The weight of the pull of the posterior toward the prior."""
+    horizon: Count = 15
+    """Steps in a dream."""
+    dream_view: Literal["latent", "decoded"] = "latent"
+    """What the agent sees: the model's state, or the observation that it decodes from it."""
+    dream_starts: Count = 200_000
+    """How many states of real play the dreams set out from."""
+
+
 class Config(Section):
     """All that defines a run."""
 
@@ -226,3 +277,10 @@ class Config(Section):
     model: ModelConfig = ModelConfig()
     ppo: PPOConfig = PPOConfig()
     staging: CurriculumConfig = CurriculumConfig()
+    world: WorldConfig = WorldConfig()
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.world.dream and self.staging.curriculum != "none":
+            raise ValueError("curriculum must be none in a dream, which has no game to change")
+        return self

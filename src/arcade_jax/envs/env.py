@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any, Literal, Protocol, TypeAlias
 
+import jax.numpy as jnp
 from flax import struct
 from jax import Array
 from jax.typing import DTypeLike
@@ -20,6 +21,14 @@ class Spec:
     low: float
     high: float
     kind: Literal["binary", "categorical", "real"] = "real"
+
+    @classmethod
+    def classes(cls, count: int, *shape: int) -> Any:
+        """Values below `count`: bool if that is 2, else int32."""
+        return cls(
+            shape,
+            *((bool, 0, 1, "binary") if count == 2 else (jnp.int32, 0, count - 1, "categorical")),
+        )
 
     @property
     def is_image(self) -> bool:

@@ -71,6 +71,11 @@ class Game(abc.ABC):
     @abc.abstractmethod
     def observe(self, state: Tree) -> Tree: ...
 
+    @property
+    def scene_spec(self) -> Tree:
+        """A `Spec` for each leaf of the scene. Without it, dreams cannot be drawn."""
+        return None
+
     def scene(self, state: Tree) -> Tree:
         """All that the picture shows, as a few small categorical arrays."""
         return state

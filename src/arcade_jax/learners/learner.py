@@ -1,6 +1,6 @@
 """What the runner knows of a learner."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from flax import struct
@@ -9,7 +9,6 @@ from jax import Array
 from arcade_jax.envs.env import Tree
 from arcade_jax.rl.evaluation import Episodes
 from arcade_jax.rl.metrics import Metrics
-from arcade_jax.rl.policy import Policy
 
 
 class Inputs(struct.PyTreeNode):
@@ -17,6 +16,7 @@ class Inputs(struct.PyTreeNode):
 
     params: Tree  # the env's, before any curriculum
     total_updates: Array | np.int32  # int32 []
+    data: Tree = None  # such as a dataset or frozen weights
 
 
 class Learner(Protocol):
@@ -31,5 +31,5 @@ class Learner(Protocol):
 
     def evaluate(self, key: Array, state: Tree, inputs: Inputs) -> Episodes: ...
 
-    def export(self, state: Tree, inputs: Inputs) -> Policy:
-        """The policy as it stands. Its arrays may be the state's own."""
+    def export(self, state: Tree, inputs: Inputs) -> Any:
+        """What has been learned, such as a `Policy`. The runner keeps its `weights`."""

@@ -20,7 +20,7 @@ def build_optimizer(name: str, max_gradient_norm: float) -> optax.GradientTransf
 
 def _is_hidden_matrix(weights: Tree) -> Tree:
     return jax.tree.map_with_path(
-        lambda path, leaf: leaf.ndim >= 2 and not path[0].key.endswith("_head"), weights
+        lambda path, leaf: leaf.ndim >= 2 and not path[-2].key.endswith("head"), weights
     )
 
 

@@ -11,7 +11,7 @@ from flax import struct
 from jax import Array
 
 from arcade_jax.config.schema import Config
-from arcade_jax.envs.env import Tree
+from arcade_jax.envs.env import Env, Tree
 from arcade_jax.envs.game import GameEnv
 from arcade_jax.learners.curriculum import Curriculum, CurriculumState
 from arcade_jax.learners.learner import Inputs
@@ -62,7 +62,7 @@ class Sample(struct.PyTreeNode):
 class PPO:
     """The `Learner`: each update is one rollout and a few epochs over it."""
 
-    def __init__(self, config: Config, env: GameEnv) -> None:
+    def __init__(self, config: Config, env: Env) -> None:
         self.config, self.run_config, self.env = config.ppo, config.run, env
         self.steps_per_update = config.ppo.steps_per_update
         self.network = build_network(config.model, env)
@@ -122,6 +122,7 @@ class PPO:
         return play_episodes(key, self.export(state, inputs), self.run_config.eval_episodes)
 
     def export(self, state: PPOState, inputs: Inputs) -> Policy:
+        assert isinstance(self.env, GameEnv), "only a policy for a real game can stand alone"
         return Policy(state.weights, inputs.params, self.env, self.network, self.run_config.greedy)
 
     def loss(self, weights: Tree, batch: Sample, entropy_weight: Array) -> tuple[Array, Metrics]:

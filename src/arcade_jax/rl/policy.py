@@ -24,13 +24,6 @@ class Policy(struct.PyTreeNode):
         """The memory to start with. A feed-forward network has none."""
         return ()
 
-    def predict(
-        self, carry: Tree, obs: Tree, *, first: Array | bool = False
-    ) -> tuple[Tree, Array, Array]:
-        """Returns the next carry, the action probabilities `[A]` and the value, for one env."""
-        logits, value = self._outputs(obs)
-        return carry, jax.nn.softmax(logits), value
-
     def act(
         self,
         key: Array,
@@ -49,12 +42,39 @@ class Policy(struct.PyTreeNode):
             first: Whether an episode starts here, which clears the memory.
             greedy: Overrides whether the likeliest action is taken.
         """
-        distribution = distrax.Categorical(self._outputs(obs)[0])
-        if self.greedy if greedy is None else greedy:
-            return carry, distribution.mode()
-        return carry, distribution.sample(seed=key)
+        carry, view = self.perceive(jax.random.fold_in(key, 1), carry, obs, first)
+        action = self.decide(key, view, greedy=greedy)
+        return self.remember(carry, action), action
 
-    def _outputs(self, obs: Tree) -> tuple[Array, Array]:
-        batch = jax.tree.map(lambda leaf: jnp.asarray(leaf)[None], obs)
-        logits, value = self.network.run(self.weights, self.network.pool(batch))
+    def predict(
+        self, carry: Tree, obs: Tree, *, first: Array | bool = False
+    ) -> tuple[Array, Array]:
+        """Returns the action probabilities `[A]` and the value, for one env."""
+        logits, value = self._outputs(self.perceive(jax.random.key(0), carry, obs, first)[1])
+        return jax.nn.softmax(logits), value
+
+    def perceive(
+        self, key: Array, carry: Tree, obs: Tree, first: Array | bool
+    ) -> tuple[Tree, Tree]:
+        """Takes in a frame, and returns the carry and what the network is shown."""
+        return carry, obs
+
+    def decide(self, key: Array, view: Tree, *, greedy: bool | None = None) -> Array:
+        """Picks an action from what `perceive` returned."""
+        distribution = distrax.Categorical(self._outputs(view)[0])
+        if self.greedy if greedy is None else greedy:
+            return distribution.mode()
+        return distribution.sample(seed=key)
+
+    def remember(self, carry: Tree, action: Array) -> Tree:
+        """Notes the action that was really taken."""
+        return carry
+
+    @property
+    def network_weights(self) -> Tree:
+        return self.weights
+
+    def _outputs(self, view: Tree) -> tuple[Array, Array]:
+        batch = jax.tree.map(lambda leaf: jnp.asarray(leaf)[None], view)
+        logits, value = self.network.run(self.network_weights, self.network.pool(batch))
         return logits[0], value[0]

@@ -22,13 +22,15 @@ class Games(struct.PyTreeNode):
     timestep: TimeStep  # [B, ...]; the latest
     returns: Array  # float32 [B]; the episode's rewards so far
     lengths: Array  # int32 [B]; its steps so far
+    survival: Array  # float32 [B]; the product of its discounts: in a dream, the chance it goes on
 
     @classmethod
     def reset(cls, key: Array, env: Env, params_of: ParamsOf, count: int) -> "Games":
         state, timestep = jax.vmap(lambda key, index: env.reset(key, params_of(index)))(
             jax.random.split(key, count), jnp.arange(count)
         )
-        return cls(state, timestep, jnp.zeros(count, jnp.float32), jnp.zeros(count, jnp.int32))
+        zeros = jnp.zeros(count, jnp.int32)
+        return cls(state, timestep, zeros.astype(jnp.float32), zeros, timestep.discount)
 
     def step(self, keys: Array, env: Env, params_of: ParamsOf, actions: Array) -> "Games":
         state, timestep = jax.vmap(
@@ -37,8 +39,9 @@ class Games(struct.PyTreeNode):
         return Games(
             state=state,
             timestep=timestep,
-            returns=jnp.where(timestep.first, 0, self.returns + timestep.reward),
+            returns=jnp.where(timestep.first, 0, self.returns + self.survival * timestep.reward),
             lengths=jnp.where(timestep.first, 0, self.lengths + 1),
+            survival=jnp.where(timestep.first, 1, self.survival) * timestep.discount,
         )
 
     @property
@@ -57,10 +60,7 @@ class Trajectory(struct.PyTreeNode):
     first: Array  # the step reset the env, so it is no transition
     last: Array  # the step ended the episode
     outcome: dict[str, Array]
-
-    @property
-    def weight(self) -> Array:
-        return (~self.first).astype(jnp.float32)
+    weight: Array  # 0 on a reset; else the chance that the episode had lasted until the action
 
     def episode_metrics(self) -> Metrics:
         """Means over the episodes that ended."""
@@ -79,10 +79,18 @@ def rollout(
 
     def step(games: Games, keys: Array) -> tuple[Games, Trajectory]:
         action, record = act(keys[0], games.timestep.obs)
+        survival = games.survival
         games = games.step(keys[1:], env, params_of, action)
         now = games.timestep
         return games, Trajectory(
-            action, record, now.reward, now.discount, now.first, now.last, games.outcome
+            action,
+            record,
+            now.reward,
+            now.discount,
+            now.first,
+            now.last,
+            games.outcome,
+            survival * ~now.first,
         )
 
     return jax.lax.scan(step, games, jax.random.split(key, (steps, 1 + len(games.lengths))))

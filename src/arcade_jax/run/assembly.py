@@ -8,8 +8,13 @@ from arcade_jax.config.schema import Config, GameConfig
 from arcade_jax.envs.env import Tree
 from arcade_jax.envs.game import GameEnv
 from arcade_jax.errors import InputError
+from arcade_jax.learners.dreaming import Dreamer
 from arcade_jax.learners.learner import Inputs, Learner
 from arcade_jax.learners.ppo import PPO
+from arcade_jax.nets.actor_critic import build_network
+from arcade_jax.rl.policy import Policy
+from arcade_jax.world_model.dream_env import DreamEnv, DreamPolicy
+from arcade_jax.world_model.rssm import RSSM
 
 
 def build_env(config: GameConfig) -> tuple[GameEnv, Tree]:
@@ -21,15 +26,37 @@ def build_env(config: GameConfig) -> tuple[GameEnv, Tree]:
     return env, env.default_params.replace(**config.params)
 
 
+def build_model(config: Config) -> RSSM:
+    """The world model."""
+    return RSSM(config.world, build_env(config.game)[0], np.dtype(config.model.compute_dtype))
+
+
 def build_learner(config: Config) -> tuple[Learner, Inputs]:
     """The learner and its inputs. A bad setting is found here, before anything is compiled."""
     env, params = build_env(config.game)
     if config.staging.curriculum != "none":
         for stage in config.staging.stages:
             params.replace(**{config.staging.stage_param: stage})
-    learner = PPO(config, env)
+    blank_policy(config)
+    learner: Learner = (
+        Dreamer(config, build_model(config)) if config.world.dream else PPO(config, env)
+    )
     updates = -(-config.run.total_steps // learner.steps_per_update)
     if updates >= 2**31:
         raise InputError(f"total_steps is too large: it needs {updates} updates, above 2**31")
-    jax.eval_shape(lambda key: learner.network.initial_weights(key, env), jax.random.PRNGKey(0))
     return learner, Inputs(params, np.int32(updates))
+
+
+def blank_policy(config: Config) -> Policy:
+    """The config's policy, with the shapes of its weights in their place."""
+    env, params = build_env(config.game)
+    dream = DreamEnv(build_model(config)) if config.world.dream else None
+    network = build_network(config.model, dream or env)
+    shapes = jax.eval_shape(lambda: network.initial_weights(jax.random.key(0), dream or env))
+    if dream is None:
+        return Policy(shapes, params, env, network, config.run.greedy)
+    weights = {
+        "agent": shapes,
+        "model": jax.eval_shape(lambda: dream.model.init(jax.random.key(0))),
+    }
+    return DreamPolicy(weights, params, env, network, config.run.greedy, dream)

@@ -8,10 +8,9 @@ from arcade_jax import pretrained
 from arcade_jax.config import overrides, presets
 from arcade_jax.config.schema import Config
 from arcade_jax.errors import InputError, require_known
-from arcade_jax.nets.actor_critic import build_network
 from arcade_jax.rl.policy import Policy
 from arcade_jax.run import checkpoints, devices
-from arcade_jax.run.assembly import build_env
+from arcade_jax.run.assembly import blank_policy
 from arcade_jax.run.folder import FORMAT_VERSION, SeedFolder, require_readable
 
 
@@ -40,16 +39,10 @@ def load_policy(name: str | Path, *, greedy: bool | None = None, final: bool = F
     directory = _locate(name, final)
     record = checkpoints.read_record(directory)
     require_readable(record, directory)
-    config = overrides.from_settings(record["config"])
-    env, params = build_env(config.game)
-    network = build_network(config.model, env)
-    shapes = jax.eval_shape(lambda: network.initial_weights(jax.random.key(0), env))
-    return Policy(
-        weights=jax.device_get(checkpoints.read_arrays(directory, shapes)),
-        params=params,
-        env=env,
-        network=network,
-        greedy=config.run.greedy if greedy is None else greedy,
+    policy = blank_policy(overrides.from_settings(record["config"]))
+    return policy.replace(
+        weights=jax.device_get(checkpoints.read_arrays(directory, policy.weights)),
+        greedy=policy.greedy if greedy is None else greedy,
     )
 
 

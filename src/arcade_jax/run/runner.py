@@ -27,7 +27,9 @@ _LEAST_ROWS = 10  # even a very short run gets a curve
 class Runner:
     """One run, taken up where its folder's last checkpoint left it."""
 
-    def __init__(self, learner: Learner, inputs: Inputs, folder: RunFolder) -> None:
+    def __init__(
+        self, learner: Learner, inputs: Inputs, folder: RunFolder, *, earlier_seconds: float = 0
+    ) -> None:
         self.learner, self.inputs, self.folder = learner, inputs, folder
         self.config = folder.config.run
         self.total_updates = int(inputs.total_updates)
@@ -40,7 +42,7 @@ class Runner:
         self.best: list[dict[str, float]] = [{} for _ in folder.seeds]
         self.best_weights: list[Tree] = [None for _ in folder.seeds]
         self.top_scores: list[float | None] = [None for _ in folder.seeds]
-        self._began = time.monotonic()
+        self._began = time.monotonic() - earlier_seconds
         # The first save writes the state before any policy, so a policy alone means a lost state.
         saved = [folder.checkpoints, *(seed.policy() for seed in folder.seeds.values())]
         if any(map(checkpoints.exists, saved)):

@@ -56,7 +56,7 @@ def evaluate(
         batch: The most episodes to play at once.
         **params: Changes to the game's params, such as `difficulty=3`.
     """
-    key = _first_key(seed, episodes)
+    key = first_key(seed, episodes)
     policy, batch = prepare(policy, greedy, params), min(batch, episodes)
     batches = [
         jax.device_get(play_episodes(jax.random.fold_in(key, start), policy, batch))
@@ -91,7 +91,7 @@ def evaluate_in_ale(
     """Like `evaluate`, but a Pong policy plays the real game in the Arcade Learning Environment."""
     from arcade_jax.games.pong.ale import RealPong
 
-    key = _first_key(seed, episodes)
+    key = first_key(seed, episodes)
     policy = prepare(policy, greedy, params)
 
     @jax.jit
@@ -111,7 +111,8 @@ def evaluate_in_ale(
     return _report(now.outcome | {"length": lengths}, policy)
 
 
-def _first_key(seed: int, episodes: int) -> jax.Array:
+def first_key(seed: int, episodes: int) -> jax.Array:
+    """`fresh_key`, once the count of episodes has been checked."""
     if episodes < 1:
         raise InputError(f"episodes must be at least 1, not {episodes}")
     return fresh_key(seed)

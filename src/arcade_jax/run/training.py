@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import time
 import uuid
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from arcade_jax.config.schema import Config
 from arcade_jax.errors import InputError
 from arcade_jax.learners.learner import Inputs, Learner
 from arcade_jax.rl.policy import Policy
-from arcade_jax.run import devices
+from arcade_jax.run import checkpoints, devices, pipeline
 from arcade_jax.run.assembly import build_learner
 from arcade_jax.run.folder import RunFolder, replace_text
 from arcade_jax.run.policies import load_policy
@@ -56,9 +57,11 @@ def train(
         chosen = overrides.override(chosen, overrides.read_settings(config))
     chosen = overrides.override(chosen, settings)
     learner, inputs = _prepare(chosen)
+    if chosen.world.dream:
+        pipeline.check(chosen)
     folder = RunFolder.create(run_dir, chosen, {"id": uuid.uuid4().hex[:12], **devices.describe()})
     with folder.locked():
-        return _complete(Runner(learner, inputs, folder), quiet)
+        return _complete(learner, inputs, folder, quiet)
 
 
 def resume(run_dir: str | Path, *, total_steps: int | None = None, quiet: bool = False) -> Result:
@@ -75,12 +78,14 @@ def resume(run_dir: str | Path, *, total_steps: int | None = None, quiet: bool =
         folder = dataclasses.replace(folder, config=longer)
     learner, inputs = _prepare(folder.config)
     with folder.locked():
-        runner = Runner(learner, inputs, folder)
-        if runner.updates > runner.total_updates:
-            raise InputError(f"total_steps must be at least the {runner.env_steps} already run")
+        if checkpoints.exists(folder.checkpoints):
+            done = checkpoints.read_record(folder.checkpoints)["updates"]
+            if done > inputs.total_updates:
+                steps = done * learner.steps_per_update
+                raise InputError(f"total_steps must be at least the {steps} already run")
         if total_steps is not None:
             folder.write_config()
-        return _complete(runner, quiet)
+        return _complete(learner, inputs, folder, quiet)
 
 
 def _prepare(config: Config) -> tuple[Learner, Inputs]:
@@ -92,14 +97,19 @@ def _prepare(config: Config) -> tuple[Learner, Inputs]:
     return build_learner(config)
 
 
-def _complete(runner: Runner, quiet: bool) -> Result:
+def _complete(learner: Learner, inputs: Inputs, folder: RunFolder, quiet: bool) -> Result:
     """Trains to the end, then scores the best policies and shows them."""
-    folder, config = runner.folder, runner.config
+    config, began = folder.config.run, time.monotonic()
     console = Console(quiet=quiet, markup=False, highlight=False, soft_wrap=True)
     console.print(
         f"Training {folder.config.preset} on {devices.describe()['device']}: {folder.path}"
     )
     try:
+        if folder.config.world.dream:
+            inputs = inputs.replace(data=pipeline.prepare_dream(folder, console.print, quiet=quiet))
+            if folder.config.world.until == "model":
+                return Result(folder.path, folder.config, 0, time.monotonic() - began, [], [])
+        runner = Runner(learner, inputs, folder, earlier_seconds=time.monotonic() - began)
         runner.run(quiet=quiet)
     except (KeyboardInterrupt, SystemExit):
         console.print(f"Stopped. Continue with: {terminal.command('resume', folder.path)}")
@@ -137,4 +147,6 @@ def _write_pictures(folder: RunFolder, policy: Policy) -> list[Path]:
     plot_learning_curve(histories, folder.config.preset, written[0])
     if policy.env.game.has_picture:
         written.append(record(policy, folder.path / "agent.gif", steps=600))
+        if folder.config.world.dream and policy.env.game.scene_spec:
+            written.append(record(policy, folder.path / "dream.gif", steps=300, dream=True))
     return written

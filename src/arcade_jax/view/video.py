@@ -6,11 +6,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import imageio.v2 as imageio
+import jax.numpy as jnp
 import numpy as np
+from jax import Array
 from PIL import Image
 
 from arcade_jax.errors import InputError, require_output
 
+_BAR_WIDTH = 6
 _LEAST_HEIGHT = 400  # players blur a smaller picture when they enlarge it
 
 
@@ -28,6 +31,14 @@ def write(path: Path, frames: Iterable[np.ndarray], rate: float) -> None:
         _write_gif(path, frames, rate)
     else:
         _write_mp4(path, frames, rate)
+
+
+def side_by_side(left: Array, right: Array) -> Array:
+    """Joins two clips `[T, H, W, 3]`, with a bar between them that fills as they play."""
+    steps, height = left.shape[:2]
+    filled = np.linspace(1, 0, height) <= np.linspace(0, 1, steps)[:, None]
+    bar = np.where(filled, 230, 60).astype(np.uint8)[..., None, None]
+    return jnp.concatenate([left, np.tile(bar, (1, 1, _BAR_WIDTH, 3)), right], axis=2)
 
 
 def _write_gif(path: Path, frames: Iterable[np.ndarray], rate: float) -> None:

@@ -7,6 +7,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from arcade_jax.envs.arrays import look_up, once
+from arcade_jax.envs.env import Spec
 from arcade_jax.games.pacman import art, levels, maze
 from arcade_jax.games.pacman.state import EYES, State
 
@@ -28,6 +29,16 @@ class Scene(struct.PyTreeNode):
     level: Array  # int32 [3]; digits
 
 
+SCENE_SPEC = Scene(
+    tiles=Spec.classes(maze.NUM_TILES, 5),
+    headings=Spec.classes(4, 5),
+    looks=Spec.classes(4, 4),
+    dots=Spec.classes(2, maze.NUM_DOTS),
+    fruit=Spec.classes(1 + len(levels.FRUIT_POINTS)),
+    lives=Spec.classes(5),
+    score=Spec.classes(10, 7),
+    level=Spec.classes(10, 3),
+)
 _DOT_WORDS, _DOT_BITS = (
     table[maze.BIT_OF_CELL > 0]
     for table in np.broadcast_arrays(maze.WORD_OF_ROW[:, None], maze.BIT_OF_CELL)

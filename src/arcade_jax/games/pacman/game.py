@@ -9,10 +9,10 @@ from arcade_jax.envs.env import Tree
 from arcade_jax.envs.game import Game, Status
 from arcade_jax.envs.randomness import random_word
 from arcade_jax.errors import require_known
-from arcade_jax.games.pacman import drawing, features, grid, levels, maze, pixels, rules
+from arcade_jax.games.pacman import drawing, features, grid, levels, maze, pixels, places, rules
 from arcade_jax.games.pacman.state import PacmanParams, State
 
-_OBSERVATIONS = {"features": features, "grid": grid, "pixels": pixels}
+_OBSERVATIONS = {"features": features, "grid": grid, "pixels": pixels, "places": places}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,6 +54,10 @@ class Pacman(Game):
 
     def observe(self, state: State) -> Tree:
         return _OBSERVATIONS[self.obs].observe(state)
+
+    @property
+    def scene_spec(self) -> drawing.Scene:
+        return drawing.SCENE_SPEC
 
     def scene(self, state: State) -> drawing.Scene:
         return drawing.scene(state)

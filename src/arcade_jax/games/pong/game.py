@@ -129,6 +129,10 @@ class Pong(Game):
         before = memory.unpack(state.before or state.now)
         return pixels.pixels(picture.scene(before), picture.scene(state.console), self.size)
 
+    @property
+    def scene_spec(self) -> picture.Scene:
+        return picture.SCENE_SPEC
+
     def scene(self, state: PongState) -> picture.Scene:
         return picture.scene(state.console)
 

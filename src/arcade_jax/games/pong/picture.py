@@ -7,6 +7,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from arcade_jax.envs.arrays import look_up
+from arcade_jax.envs.env import Spec
 from arcade_jax.games.pong import rules
 from arcade_jax.games.pong.rules import Console, within
 
@@ -68,6 +69,17 @@ class Scene(struct.PyTreeNode):
             for i in range(BALL_WIDTH)
         )
         return left | right
+
+
+SCENE_SPEC = Scene(
+    ball_left=Spec.classes(WIDTH),
+    ball_top=Spec.classes(256),
+    seam=Spec.classes(2, 2, 2),
+    paddle_tops=Spec.classes(256, 2),
+    paddles_short=Spec.classes(2, 2),
+    scores=Spec.classes(rules.WINNING_SCORE + 1, 2),
+    palette=Spec((), np.int32, 0, 1, "categorical"),  # type: ignore[arg-type]
+)
 
 
 def scene(console: Console) -> Scene:

@@ -1,0 +1,134 @@
+"""The stages before a dream: collect, then fit. Each has a place of its own in the run folder."""
+
+import functools
+import hashlib
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+import jax
+import numpy as np
+
+from arcade_jax.config import overrides
+from arcade_jax.config.schema import Config
+from arcade_jax.envs.env import Tree
+from arcade_jax.errors import InputError
+from arcade_jax.learners.fitting import Fit, Split
+from arcade_jax.learners.learner import Inputs
+from arcade_jax.run import checkpoints, datasets
+from arcade_jax.run.assembly import build_env, build_model
+from arcade_jax.run.folder import RunFolder, SeedFolder, replace_text
+from arcade_jax.run.policies import load_policy
+from arcade_jax.run.runner import Runner
+from arcade_jax.world_model import quality
+from arcade_jax.world_model.dream_env import DreamParams, find_starts
+from arcade_jax.world_model.frames import Frames, frame_spec, sample_windows
+from arcade_jax.world_model.rssm import RSSM
+
+_HELD_OUT = 0.05
+_START_WINDOWS = 256
+_AGENT_ONLY = {"horizon", "dream_view", "dream_starts", "until"}
+
+
+def check(config: Config) -> None:
+    """Refuses a dataset or teacher that does not suit the game, before anything is written."""
+    env, _ = build_env(config.game)
+    if config.world.dataset:
+        _split(datasets.read_dataset(config.world.dataset, env), config)
+    elif type(load_policy(config.world.teacher).env.game) is not type(env.game):
+        raise InputError(f"teacher {config.world.teacher} does not play {config.game.env}")
+
+
+def prepare_dream(folder: RunFolder, say: Callable[..., None], *, quiet: bool) -> DreamParams:
+    """Runs whichever stages are not finished, and returns what the dream is made from."""
+    config, model = folder.config, build_model(folder.config)
+    path = folder.path / "data.npz"
+    if not path.exists():
+        say("Collecting:", path)
+        _collect(config, path)
+    split = jax.device_put(_split(datasets.read_dataset(path, model.env), config))
+
+    stage = folder.path / "model"
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256")
+    digest.update(
+        f"{config.run.seed} {model.dtype} {config.world.model_dump(exclude=_AGENT_ONLY)}".encode()
+    )
+    if not _is_done(stage, digest.hexdigest()):
+        twins = (each for each in folder.path.resolve().parent.glob("*/model"))
+        twin = next((each for each in twins if _is_done(each, digest.hexdigest())), None)
+        if twin and not stage.exists():
+            say("Reusing the model of", twin.parent.name)
+            Path(shutil.copytree(twin, stage.with_suffix(".tmp"), dirs_exist_ok=True)).rename(stage)
+        else:
+            say("Fitting the world model:", stage)
+            _fit(stage, folder, model, split, quiet=quiet)
+            replace_text(stage / "finished", digest.hexdigest())
+
+    shapes = jax.eval_shape(model.init, jax.random.key(0))
+    weights = checkpoints.read_arrays(SeedFolder(stage).policy(final=True), shapes)
+    return DreamParams(weights, _starts(model, weights, split.training, config.run.seed))
+
+
+def _is_done(stage: Path, fingerprint: str) -> bool:
+    """Whether a stage finished, with this config and these inputs."""
+    return (stage / "finished").is_file() and (stage / "finished").read_text() == fingerprint
+
+
+def _collect(config: Config, path: Path) -> None:
+    world, (env, params) = config.world, build_env(config.game)
+    if world.dataset:
+        shutil.copyfile(Path(world.dataset).expanduser(), path.with_suffix(".tmp")).rename(path)
+        return
+    teacher = load_policy(world.teacher).replace(params=params)
+    obs = getattr(env.game, "obs", None)
+    datasets.collect(
+        teacher, path, episodes=world.episodes, noise=world.noise, obs=obs, seed=config.run.seed
+    )
+
+
+def _split(frames: Frames, config: Config) -> Split:
+    """Holds out the last episodes."""
+    firsts = np.flatnonzero(frames.first)
+    cut = firsts[-max(1, round(_HELD_OUT * len(firsts)))]
+    if min(cut, len(frames.first) - cut) < max(quality.WINDOW, config.world.window_length):
+        raise InputError(
+            "the dataset is too small to hold out whole windows; collect more episodes"
+        )
+    return Split(
+        *(jax.tree.map(lambda leaf, part=part: leaf[part], frames) for part in np.s_[:cut, cut:])
+    )
+
+
+def _fit(stage: Path, parent: RunFolder, model: RSSM, split: Split, *, quiet: bool) -> None:
+    learner, updates = Fit(model), model.config.model_updates
+    if (stage / "run.json").exists():
+        folder = RunFolder.open(stage)
+    else:
+        size = learner.steps_per_update
+        settings = {
+            "seeds": 1,
+            "total_steps": updates * size,
+            "log_every": 25 * size,
+            "eval_every": max(updates // 4, 1) * size,
+            "best_by": "score",
+            "stop_at_score": None,
+        }
+        about = parent.about | {"id": parent.about["id"] + "-model"}
+        folder = RunFolder.create(stage, overrides.override(parent.config, settings), about)
+    Runner(learner, Inputs(None, np.int32(updates), split), folder).run(quiet=quiet)
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _starts(model: RSSM, weights: Tree, packed: Frames, seed: int) -> Tree:
+    length = model.config.window_length
+
+    def batch(key: jax.Array) -> Tree:
+        sample_key, filter_key = jax.random.split(key)
+        specs = frame_spec(model.env)
+        frames = sample_windows(sample_key, packed, specs, length=length, count=_START_WINDOWS)
+        return find_starts(model, weights, filter_key, frames)
+
+    batches = -(-model.config.dream_starts // (_START_WINDOWS * (length - length // 3)))
+    stacked = jax.lax.map(batch, jax.random.split(jax.random.key(seed), batches))
+    return jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2), stacked)

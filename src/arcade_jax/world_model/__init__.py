@@ -1,0 +1,1 @@
+"""A learned model of a game, and the env that it dreams."""

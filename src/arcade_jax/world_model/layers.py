@@ -1,0 +1,85 @@
+"""The networks that a world model is made of."""
+
+import math
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import DTypeLike
+
+from arcade_jax.nets.conv import Conv
+from arcade_jax.nets.torsos import dense
+
+
+class Stack(nn.Module):
+    """Dense layers, each with RMSNorm and SiLU, and then a linear layer if it has `outputs`."""
+
+    hidden: tuple[int, ...]
+    dtype: DTypeLike
+    outputs: int = 0
+    gain: float = 1.0  # of the linear layer's initial weights
+
+    @nn.compact
+    def __call__(self, features: Array) -> Array:
+        for width in self.hidden:
+            features = _activate(dense(width, self.dtype)(features), self.dtype)
+        if not self.outputs:
+            return features
+        return dense(self.outputs, self.dtype, gain=self.gain, name="head")(features).astype(
+            jnp.float32
+        )
+
+
+class Core(nn.Module):
+    """DreamerV3's GRU, which normalises its gates and leans toward keeping its memory."""
+
+    width: int
+    dtype: DTypeLike
+
+    @nn.compact
+    def __call__(self, memory: Array, inputs: Array) -> Array:
+        joined = jnp.concatenate([Stack((self.width,), self.dtype)(inputs), memory], axis=-1)
+        gates = nn.RMSNorm()(dense(3 * memory.shape[-1], self.dtype)(joined))
+        reset, candidate, update = jnp.split(gates, 3, axis=-1)
+        candidate = jnp.tanh(nn.sigmoid(reset) * candidate)
+        return memory + nn.sigmoid(update - 1) * (candidate - memory)
+
+
+class ImageEncoder(nn.Module):
+    """Convolutions that each halve an image, `[B, H, W, C] -> [B, F]`."""
+
+    channels: tuple[int, ...]
+    dtype: DTypeLike
+
+    @nn.compact
+    def __call__(self, image: Array) -> Array:
+        for channels in self.channels:
+            image = _activate(Conv(channels, 3, 2, 1, self.dtype)(image), self.dtype)
+        return jax.lax.collapse(image, 1)
+
+
+class ImageDecoder(nn.Module):
+    """The reverse. A transposed convolution is a plain one whose channels become 2 x 2 pixels."""
+
+    channels: tuple[int, ...]  # the encoder's
+    shape: tuple[int, ...]
+    dtype: DTypeLike
+
+    @nn.compact
+    def __call__(self, features: Array) -> Array:
+        count, zoom = len(features), 2 ** len(self.channels)
+        height, width = (math.ceil(side / zoom) for side in self.shape[:2])
+        image = dense(height * width * self.channels[-1], self.dtype)(features)
+        image = image.reshape(count, height, width, -1)
+        for channels in (*self.channels[-2::-1], self.shape[2]):
+            image = Conv(4 * channels, 3, 1, 1, self.dtype)(_activate(image, self.dtype))
+            image = image.reshape(count, height, width, 2, -1).swapaxes(2, 3)
+            height, width = 2 * height, 2 * width
+            image = image.reshape(count, height, width, channels)
+        image = image[:, : self.shape[0], : self.shape[1]].astype(jnp.float32)
+        return image + self.param("background", nn.initializers.zeros, self.shape)
+
+
+def _activate(features: Array, dtype: DTypeLike) -> Array:
+    return nn.silu(nn.RMSNorm(dtype=dtype)(features))

@@ -1,0 +1,92 @@
+import chex
+import jax
+import numpy as np
+import pytest
+
+import arcade_jax
+from arcade_jax.cli.main import main
+from arcade_jax.config import overrides, presets
+from arcade_jax.run.assembly import build_model
+from arcade_jax.run.datasets import read_dataset
+from arcade_jax.world_model.frames import frame_spec, pack, sample_windows
+from arcade_jax.world_model.loss import model_loss
+
+KEY = jax.random.key(0)
+GRID = arcade_jax.make("pacman", obs="grid")
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    path = tmp_path_factory.mktemp("data") / "play.npz"
+    line = f"collect pacman-ppo --obs grid --episodes 6 --noise 0 1 --out {path}"
+    assert main(line.split()) == 0
+    return path
+
+
+@pytest.fixture(scope="module")
+def frames(path):
+    packed = read_dataset(path, GRID)
+    whole = sample_windows(KEY, packed, frame_spec(GRID), length=len(packed.first), count=1)
+    return jax.tree.map(lambda leaf: np.asarray(leaf[:, 0]), whole)
+
+
+def test_episodes_lie_end_to_end_with_their_final_frames_and_deaths(frames):
+    starts = np.flatnonzero(frames.first)
+    ends = [*(starts[1:] - 1), len(frames.first) - 1]
+    assert np.flatnonzero(frames.terminated).tolist() == ends
+    assert (
+        np.add.reduceat(frames.died, starts, dtype=int).tolist()
+        == (3 - frames.scene.lives[ends]).tolist()
+    )
+    assert (frames.scene.lives[ends] > 0).tolist() == [True, False] * 3  # the teacher, then chance
+
+
+def test_the_recorded_actions_and_rewards_belong_to_the_frames_that_they_led_to(frames):
+    pellets = frames.obs["planes"][..., 2].sum(axis=(1, 2), dtype=int)
+    calm = ~(frames.first | frames.died | frames.terminated)[1:]
+    ate = np.diff(pellets) == -1
+    np.testing.assert_array_equal(np.isclose(frames.reward[1:], 0.99)[calm], ate[calm])
+    turned = calm & (np.diff(frames.scene.headings[:, 0]) != 0)
+    np.testing.assert_array_equal(frames.action[1:][turned], frames.scene.headings[1:, 0][turned])
+
+
+def test_packing_is_undone_and_takes_a_bit_a_cell(frames, path):
+    packed = read_dataset(path, GRID)
+    chex.assert_trees_all_equal(jax.device_get(pack(frames, frame_spec(GRID))), packed)
+    assert packed.obs["planes"].shape[1] == 31 * 28
+
+
+def test_collect_overwrites_nothing(path):
+    with pytest.raises(arcade_jax.InputError, match="already exists"):
+        arcade_jax.collect("pacman-ppo", path)
+
+
+@pytest.mark.parametrize("game", ["pacman", "pong"])
+def test_a_scene_fits_its_spec(game):
+    env = arcade_jax.make(game)
+    scene = jax.eval_shape(lambda: env.game.scene(env.reset(KEY, env.default_params)[0].game))
+    chex.assert_trees_all_equal_shapes_and_dtypes(
+        scene, jax.tree.map(lambda spec: np.zeros(spec.shape, spec.dtype), env.game.scene_spec)
+    )
+
+
+def test_the_scene_cannot_shape_the_latents(frames):
+    settings = presets.resolve("pacman-dream", accelerator=False)
+    settings = overrides.override(
+        settings, dict(obs="grid", model_hidden=8, memory_size=8, model_channels=(2, 2, 2))
+    )
+    model, window = (
+        build_model(settings),
+        jax.tree.map(lambda leaf: jax.numpy.array(leaf[:4, None]), frames),
+    )
+
+    def scene_loss(weights):
+        return model_loss(weights, model, KEY, window)[1]["loss/scene"].value
+
+    gradients = jax.jit(lambda: jax.grad(scene_loss)(model.init(KEY)))()
+    moved = {
+        part
+        for part, tree in gradients.items()
+        if any(leaf.any() for leaf in jax.tree.leaves(tree))
+    }
+    assert moved == {"scene"}
