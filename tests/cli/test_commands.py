@@ -92,7 +92,7 @@ def test_watch_writes_an_mp4_at_the_games_speed(run, tmp_path):
         ("train pacman-ppo --lerning-rate 1", "--lerning-rate"),
         ("train pacman-ppo --config nowhere.yaml", "nowhere.yaml"),
         ("train pong-ppo --curriculum mixed --stages 0 7", "difficulty must be"),
-        ("train pong-ppo --stages 0 3", "choose a curriculum"),
+        ("train pacman-ppo --stages 0 3", "choose a curriculum"),
         ("train pong-ppo --options frame_skip", "NAME=VALUE"),
         ("train pong-ppo --run-dir RUN", "already in use"),
         ("resume nowhere", "nowhere is not a run folder"),

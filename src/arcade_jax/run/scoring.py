@@ -96,18 +96,23 @@ def evaluate_in_ale(
 
     @jax.jit
     def act(key: jax.Array, carry: Tree, now: TimeStep) -> tuple[jax.Array, Tree, jax.Array]:
-        keys = jax.random.split(key, episodes + 1)
+        keys = jax.random.split(key, len(now.first) + 1)
         return keys[0], *jax.vmap(policy.act)(keys[1:], carry, now.obs, first=now.first)
 
-    with contextlib.closing(
-        RealPong(policy.env, policy.params, num_envs=episodes, seed=seed)
-    ) as ale:
-        carry = jax.vmap(lambda _: policy.initial_carry())(np.arange(episodes))
-        now, lengths = ale.reset(), np.zeros(episodes, int)
+    def rows(tree: Tree, indices: np.ndarray) -> Tree:
+        return jax.tree.map(lambda leaf: leaf[indices], tree)
+
+    ale = RealPong(policy.env, policy.params, num_envs=episodes, seed=seed)
+    with contextlib.closing(ale):
+        acting, (lengths, actions) = np.arange(episodes), np.zeros((2, episodes), int)
+        carry, now = jax.vmap(lambda _: policy.initial_carry())(acting), ale.reset()
         while not now.last.all():
+            # One long match must not keep the network running for all that have ended.
+            if 4 * np.sum(playing := ~now.last[acting]) <= len(acting):
+                acting, carry = acting[playing], rows(carry, playing)
             lengths += ~now.last
-            key, carry, actions = act(key, carry, now)
-            now = ale.step(np.asarray(actions))
+            key, carry, actions[acting] = act(key, carry, rows(now, acting))
+            now = ale.step(actions)
     return _report(now.outcome | {"length": lengths}, policy)
 
 
