@@ -77,7 +77,8 @@ def test_vmap_equals_one_by_one_with_a_single_trace(compiled, recording, difficu
 
 
 @pytest.mark.parametrize(
-    ("obs", "depth", "difficulty"), [("features", 1, 3), ("grid", 4, 2), ("pixels", 1, 0)]
+    ("obs", "depth", "difficulty"),
+    [("features", 1, 3), ("places", 1, 1), ("grid", 4, 2), ("pixels", 1, 0)],
 )
 def test_the_env_contract(obs, depth, difficulty):
     env = arcade_jax.make("pacman", obs=obs, frame_stack=depth)
