@@ -99,7 +99,7 @@ def evaluate_in_ale(
         keys = jax.random.split(key, len(now.first) + 1)
         return keys[0], *jax.vmap(policy.act)(keys[1:], carry, now.obs, first=now.first)
 
-    def rows(tree: Tree, indices: np.ndarray) -> Tree:
+    def rows(tree: Tree, indices: np.ndarray | jax.Array) -> Tree:
         return jax.tree.map(lambda leaf: leaf[indices], tree)
 
     ale = RealPong(policy.env, policy.params, num_envs=episodes, seed=seed)
