@@ -61,8 +61,11 @@ def draw_board(scene: Scene, scale: int) -> Array:
     side = len(scene.links) + 2
     chequers = np.indices(scene.links.shape).sum(axis=0) % 2
     grounds = np.pad(chequers, 1, constant_values=art.BORDER)
-    pictures = look_up(art.tiles(scale), grounds, once(_tiles(scene)))
-    return pictures.swapaxes(1, 2).reshape(side * scale, side * scale, 3)
+    # Each line of a tile is copied whole, straight to its place: `[rows, scale, columns, bytes]`.
+    lines = art.tiles(scale).reshape(len(art.GROUNDS), -1, scale, scale * 3)
+    tiles = once(_tiles(scene))
+    image = look_up(lines, grounds[:, None], tiles[:, None], np.arange(scale)[:, None])
+    return once(image).reshape(side * scale, side * scale, 3)
 
 
 def _tiles(scene: Scene) -> Array:

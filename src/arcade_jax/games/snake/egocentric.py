@@ -1,10 +1,11 @@
 """The `egocentric` observation: the board as the head sees it, always facing up."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from arcade_jax.envs.arrays import look_up, once
+from arcade_jax.envs.arrays import once
 from arcade_jax.envs.env import Spec
 from arcade_jax.games.snake import rules
 from arcade_jax.games.snake.rules import State
@@ -28,30 +29,26 @@ def observe(state: State, view: int) -> dict[str, Array]:
 
 
 def _planes(state: State, view: int) -> Array:
-    """Reads each cell of the window once, from a board with walls so thick that none is outside."""
-    margin = view // 2 + 1
-    width, wall = state.size + 2 * margin, np.iinfo(state.body.dtype).max
-    walled = jnp.pad(state.body.reshape(state.size, -1), margin, constant_values=wall)
-
-    def walled_cell(x: Array, y: Array) -> Array:
-        return once(((y + margin) * width + x + margin).astype(jnp.int16))
-
-    cells = walled_cell(state.x, state.y) + look_up(_offsets(view, width), state.heading)
-    seen = once(jnp.take(walled.reshape(-1), cells, mode="clip"))
+    """Cuts the window from one board that holds walls and food as times that no body has."""
+    wall = np.iinfo(state.body.dtype).max
+    food = wall - 1
+    board = jnp.where(state.is_cell(once(state.shown_food)), food, state.body)
+    board = jnp.pad(board.reshape(state.size, -1), view // 2 + 1, constant_values=wall)
+    window = once(jax.lax.dynamic_slice(board, (state.y + 1, state.x + 1), (view, view)))
+    seen = once(_facing_up(window, state.heading)).reshape(-1)
     planes = [
-        jnp.minimum(seen, _SOON) * (255 // _SOON),
-        jnp.where(seen == wall, 0, state.order(seen)),
-        ((cells == walled_cell(*state.place(state.food))) & ~state.won) * np.uint8(255),
+        jnp.where(seen == food, 0, jnp.minimum(seen, _SOON) * (255 // _SOON)),
+        jnp.where(seen >= food, 0, state.order(seen)),
+        jnp.where(seen == food, 255, 0),
     ]
     return jnp.stack(planes, axis=-1, dtype=jnp.uint8).reshape(view, view, -1)
 
 
-def _offsets(view: int, width: int) -> np.ndarray:
-    """From the head to each cell of the window, by heading: int16 `[4, view²]`."""
-    steps = np.arange(view, dtype=np.int16) - view // 2
-    facing_up = np.add.outer(steps * width, steps)
-    quarter_turns = {rules.UP: 0, rules.RIGHT: 1, rules.DOWN: 2, rules.LEFT: 3}
-    return np.stack([np.rot90(facing_up, quarter_turns[way]).ravel() for way in rules.HEADINGS])
+def _facing_up(window: Array, heading: Array) -> Array:
+    """Turning it every way and choosing one is several times faster than a gather."""
+    left, right, up, down = (jnp.rot90(window, quarters) for quarters in (3, 1, 0, 2))
+    sideways = jnp.where(heading == rules.LEFT, left, right)
+    return jnp.where(heading < rules.UP, sideways, jnp.where(heading == rules.UP, up, down))
 
 
 def _scalars(state: State) -> Array:
