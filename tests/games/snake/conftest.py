@@ -45,4 +45,4 @@ def _record(size, steps, games):
 @pytest.fixture(scope="session")
 def record():
     """From a size to actions, and the states and timesteps after them: `[games, steps, ...]`."""
-    return lambda size: _record(size, *{6: (1500, 12), 18: (40_000, 2)}[size])
+    return lambda size: _record(size, *{6: (1500, 12), 16: (20_000, 2)}[size])

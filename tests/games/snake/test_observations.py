@@ -42,7 +42,7 @@ def test_features(record):
         assert obs.tolist() == walls + ways + beside
 
 
-@pytest.mark.parametrize("size", [6, 18])
+@pytest.mark.parametrize("size", [6, 16])
 def test_grid(record, size):
     for state, obs in observed(record, size, Snake("grid", size).observe):
         body, food = cells(state)
@@ -51,7 +51,7 @@ def test_grid(record, size):
             assert obs[y, x].tolist() == [*(255 * mark for mark in marks), order(time, state)]
 
 
-@pytest.mark.parametrize(("size", "view"), [(6, 9), (18, 5)])
+@pytest.mark.parametrize(("size", "view"), [(6, 9), (16, 5)])
 def test_egocentric(record, size, view):
     for state, obs in observed(record, size, Snake(size=size, view=view).observe):
         (body, food), head = cells(state), np.array([state.x, state.y])

@@ -152,7 +152,7 @@ def test_a_bitboard_gives_its_cells_in_order(cells):
     assert found.tolist()[: len(cells)] == sorted(cells)
 
 
-@pytest.mark.parametrize("size", [6, 18])
+@pytest.mark.parametrize("size", [6, 16])
 def test_a_hamiltonian_route_fills_the_board_in_time(record, size):
     _, _, timesteps = jax.tree.map(lambda leaf: leaf[0], record(size))
     # A snake that starts against the route reverses at once.

@@ -1,7 +1,6 @@
 """The picture of each kind of cell, painted once in NumPy at any scale."""
 
 import functools
-import itertools
 from typing import TypeAlias
 
 import numpy as np
@@ -31,7 +30,7 @@ def tiles(scale: int) -> np.ndarray:
     frames = [(-x, abs(y)), (x, abs(y)), (-y, abs(x)), (y, abs(x))]
     kinds: list[Layers] = [[], _apple(x, y)]
     kinds += [_body(frames, joins) for joins in range(16)]
-    kinds += [_head(*frame, colour) for colour, frame in itertools.product((_FACE, _HURT), frames)]
+    kinds += [_head(ahead, aside, colour) for colour in (_FACE, _HURT) for ahead, aside in frames]
     return np.array([[_paint(kind, ground, scale) for kind in kinds] for ground in _GROUND_COLOURS])
 
 

@@ -41,7 +41,7 @@ def nth(board: Bitboard, rank: Array) -> Array:
         left = jnp.where(reached, rank - before, left)
         before += population_count(later)
     bit = jnp.uint32(0)
-    for half in np.uint32([16, 8, 4, 2, 1]):
+    for half in np.array([16, 8, 4, 2, 1], np.uint32):
         below = population_count(word & ((1 << bit + half) - 1))
         bit += half * (below <= left)
     return cell + bit.astype(jnp.int32)
