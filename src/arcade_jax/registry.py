@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 GAMES: dict[str, str | type] = {
     "pacman": "arcade_jax.games.pacman.game:Pacman",
     "pong": "arcade_jax.games.pong.game:Pong",
+    "pong-return": "arcade_jax.games.pong.returning:PongReturn",
     "snake": "arcade_jax.games.snake.game:Snake",
 }
 TORSOS: dict[str, str | type] = {
