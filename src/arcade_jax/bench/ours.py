@@ -1,5 +1,7 @@
 """This package's side of each benchmark."""
 
+from typing import Any
+
 import jax
 import numpy as np
 
@@ -13,9 +15,9 @@ from arcade_jax.run.assembly import build_env, build_learner
 from arcade_jax.run.program import Program
 
 
-def env(game: str, obs: str) -> dict[str, float]:
+def env(game: str, obs: str, **options: Any) -> dict[str, float]:
     """Random play in 1,024 envs on a CPU; on an accelerator, in as many as fill it."""
-    made = registry.make(game, obs=obs)
+    made = registry.make(game, obs=obs, **options)
     images = any(spec.is_image for spec in jax.tree.leaves(made.observation_spec))
     num_envs = (2**15 if images else 2**20) if devices.has_accelerator() else 1024
     return {"num_envs": num_envs} | measure_env(

@@ -11,12 +11,12 @@ _HOST_ENVS = 16
 _HOST_STEPS = 100
 
 
-def jumanji_pacman() -> dict[str, float]:
-    """Jumanji's `PacMan-v1` with its auto-reset."""
+def jumanji_env(name: str) -> dict[str, float]:
+    """One of Jumanji's games with four actions, and its auto-reset."""
     import jumanji
     from jumanji.wrappers import AutoResetWrapper
 
-    env = AutoResetWrapper(jumanji.make("PacMan-v1"))
+    env = AutoResetWrapper(jumanji.make(name))
     return measure_env(
         lambda key, _: env.reset(key),
         lambda key, before, action, _: env.step(before[0], action),

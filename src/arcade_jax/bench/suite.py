@@ -25,8 +25,8 @@ class Case:
         return self.function.startswith("peers:")
 
 
-def _env(game: str, obs: str, *against: str, frames: int = 1) -> Case:
-    return Case("ours:env", {"game": game, "obs": obs}, against, frames)
+def _env(game: str, obs: str, *against: str, frames: int = 1, **options: int) -> Case:
+    return Case("ours:env", {"game": game, "obs": obs, **options}, against, frames)
 
 
 def _training(preset: str, *against: str) -> Case:
@@ -35,7 +35,7 @@ def _training(preset: str, *against: str) -> Case:
 
 _CNN = {"preset": "pacman-ppo-reference"}
 CASES = {
-    "peer-jumanji-pacman": Case("peers:jumanji_pacman"),
+    "peer-jumanji-pacman": Case("peers:jumanji_env", {"name": "PacMan-v1"}),
     "env-pacman-features": _env("pacman", "features", "peer-jumanji-pacman"),
     "env-pacman-grid": _env("pacman", "grid", "peer-jumanji-pacman"),
     "env-pacman-pixels": _env("pacman", "pixels"),
@@ -49,10 +49,16 @@ CASES = {
     "peer-envpool-pong": Case("peers:envpool_pong"),
     "peer-ale-pong": Case("peers:ale_pong"),
     "env-pong-pixels": _env("pong", "pixels", "peer-envpool-pong", "peer-ale-pong"),
+    "env-pong-return": _env("pong-return", "pixels"),
     "train-pong-ppo": _training("pong-ppo"),
     "train-pong-ppo-pixels": _training("pong-ppo-pixels"),
     "peer-sb3-pong": Case("peers:stable_baselines_pong"),
     "train-pong-ppo-reference": _training("pong-ppo-reference", "peer-sb3-pong"),
+    "peer-jumanji-snake": Case("peers:jumanji_env", {"name": "Snake-v1"}),
+    "env-snake-grid": _env("snake", "grid", "peer-jumanji-snake", size=12),  # Jumanji's size
+    "env-snake-egocentric": _env("snake", "egocentric"),
+    "env-snake-features": _env("snake", "features"),
+    "env-snake-pixels": _env("snake", "pixels"),
 }
 
 
