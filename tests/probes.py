@@ -9,6 +9,7 @@ import numpy as np
 import arcade_jax
 from arcade_jax import Game, Params, Spec, Status, setting
 from arcade_jax.config import overrides
+from arcade_jax.rl.metrics import combine
 from arcade_jax.run.assembly import build_learner
 
 
@@ -77,6 +78,20 @@ class Uneven(Cue):
         return state | {"left": length, "length": length}
 
 
+@dataclasses.dataclass(frozen=True)
+class Recall(Cue):
+    """Shows the bit on the first step only, and asks for it on the last."""
+
+    def step(self, key, state, action, params):
+        state = state | {"left": state["left"] - 1, "right": action == state["cue"]}
+        return state, params.prize * (state["right"] & (state["left"] == 0))
+
+    def observe(self, state):
+        opening = state["left"] == state["length"]
+        return jnp.float32([state["cue"] & opening, opening, state["left"] == 1])
+
+
+arcade_jax.register("recall", Recall)
 arcade_jax.register("cue", Cue)
 arcade_jax.register("uneven", Uneven)
 
@@ -100,6 +115,23 @@ SMALL = dict(
 
 def small_learner(**settings):
     return build_learner(overrides.from_settings(SMALL | settings))
+
+
+def fit(updates=200, params=({},), **settings):
+    """Trains once for each set of game params, and returns each policy and its metrics."""
+    learner, inputs = small_learner(total_steps=128 * updates, **settings)
+
+    @jax.jit
+    def run(inputs):
+        state = learner.init(jax.random.key(0), inputs)
+        state, metrics = jax.lax.scan(lambda s, _: learner.update(s, inputs), state, length=updates)
+        return learner.export(state, inputs), metrics
+
+    return [run(inputs.replace(params=inputs.params.replace(**each))) for each in params]
+
+
+def late(metrics, name):
+    return combine(jax.tree.map(lambda leaf: leaf[-10:], metrics))[name].value
 
 
 @dataclasses.dataclass(frozen=True)
@@ -137,3 +169,19 @@ class Corridor(Game):
 
 
 arcade_jax.register("corridor", Corridor)
+
+SMALL_MODEL = dict(
+    memory_size=32,
+    model_hidden=32,
+    model_channels=(8, 8),
+    latent_variables=4,
+    latent_classes=4,
+    model_updates=500,
+    model_learning_rate=0.005,
+    window_length=8,
+    window_count=16,
+    horizon=7,
+    dream_starts=1000,
+    gamma=0.9,
+    best_by="success",
+)

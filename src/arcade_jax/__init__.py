@@ -24,6 +24,7 @@ _HOMES = {
     "resume": "run.training",
     "setting": "envs.params",
     "train": "run.training",
+    "watch": "run.recording",
 }
 __all__ = list(_HOMES)
 

@@ -1,7 +1,8 @@
 """The error that bad input raises."""
 
+import contextlib
 import difflib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 
@@ -16,6 +17,15 @@ def require_known(what: str, name: str, known: Collection[str]) -> None:
     nearest = difflib.get_close_matches(str(name), list(known), n=1)
     hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}"
     raise InputError(f"unknown {what} {name!r}; {hint}")
+
+
+@contextlib.contextmanager
+def require_extra(extra: str) -> Iterator[None]:
+    """Turns a failed import into an `InputError` that gives the line to install it."""
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(f'this needs {error.name}: pip install ".[{extra}]"') from error
 
 
 def require_output(path: str | Path) -> Path:

@@ -37,7 +37,7 @@ def test_a_written_config_reads_back_over_any_preset(name, tmp_path):
 def test_files_as_people_save_them(tmp_path, content):
     clean = from_file(tmp_path, CLEAN.encode())
     assert from_file(tmp_path, content) == clean
-    assert (clean.run.total_steps, clean.ppo.learning_rate) == (10**6, 3e-4)
+    assert (clean.run.total_steps, clean.learning.learning_rate) == (10**6, 3e-4)
 
 
 @pytest.mark.parametrize(

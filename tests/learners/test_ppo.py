@@ -3,60 +3,49 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from probes import small_learner
+from probes import fit, late, small_learner
 
 from arcade_jax.config import overrides, presets
 from arcade_jax.learners.ppo import Decision, Sample
-from arcade_jax.rl.metrics import combine
+from arcade_jax.nets.memory import Memory
+from arcade_jax.rl.evaluation import play_episodes
 from arcade_jax.run.assembly import build_learner
 
 KEY = jax.random.key(0)
 
 
-def fit(updates=200, **settings):
-    learner, inputs = small_learner(total_steps=128 * updates, **settings)
-
-    def run(inputs):
-        state = learner.init(KEY, inputs)
-        return jax.lax.scan(lambda state, _: learner.update(state, inputs), state, length=updates)
-
-    state, metrics = jax.jit(run)(inputs)
-    return learner.export(state, inputs), metrics
-
-
-def late(metrics, name):
-    return combine(jax.tree.map(lambda leaf: leaf[-10:], metrics))[name].value
-
-
 @pytest.mark.parametrize("optimizer", ["adam", "muon"])
 def test_it_learns_a_delayed_prize_and_its_discounted_value(optimizer):
-    policy, _ = fit(params={"length": 2}, gamma=0.5, reward_scaling="none", optimizer=optimizer)
+    [(policy, _)] = fit(
+        params=[{"length": 2}], gamma=0.5, reward_scaling="none", optimizer=optimizer
+    )
     for cue in (0, 1):
-        probabilities, value = policy.predict((), np.float32([cue, 0, 0]))
+        probabilities, value = policy.predict(policy.initial_carry(), np.float32([cue, 0, 0]))
         assert probabilities[cue] > 0.95
         assert value == pytest.approx(0.5, abs=0.05)
 
 
 def test_a_time_limit_does_not_cut_the_value_short():
     params = {"length": 10**9, "limit": 3, "step_reward": 1}
-    policy, _ = fit(params=params, gamma=0.8, reward_scaling="none", learning_rate=0.03)
-    assert policy.predict((), np.float32([0, 0, 0]))[1] == pytest.approx(5, abs=0.2)
+    [(policy, _)] = fit(params=[params], gamma=0.8, reward_scaling="none", learning_rate=0.03)
+    assert policy.predict(policy.initial_carry(), np.float32([0, 0, 0]))[1] == pytest.approx(
+        5, abs=0.2
+    )
 
 
 @pytest.mark.parametrize("preset", ["pacman-ppo-reference", "pong-ppo-reference"])
 def test_a_reference_recipe_learns_a_small_image_game(preset):
     config = presets.resolve(preset, accelerator=False)
-    recipe = {
-        name: getattr(config.ppo, name) for name in ("reward_scaling", "curiosity_weight", "clip")
-    }
+    settings = overrides.flatten(config.model_dump())
+    recipe = {name: settings[name] for name in ("reward_scaling", "curiosity_weight", "clip")}
     cnn = dict(network="cnn", channels=(4, 4), kernels=(3, 3), strides=(1, 2), padding=1)
-    _, metrics = fit(obs="image", frame_stack=4, curiosity_layers=(8, 4), **cnn, **recipe)
+    [(_, metrics)] = fit(obs="image", frame_stack=4, curiosity_layers=(8, 4), **cnn, **recipe)
     assert late(metrics, "train/success") > 0.95
 
 
 def test_muon_trains_convolutions():
     cnn = dict(network="cnn", channels=(8, 4), kernels=(2, 2), strides=(2, 1))
-    _, metrics = fit(obs="image", optimizer="muon", subtract_background=True, **cnn)
+    [(_, metrics)] = fit(obs="image", optimizer="muon", subtract_background=True, **cnn)
     assert late(metrics, "train/success") > 0.95
 
 
@@ -85,7 +74,7 @@ def test_reset_steps_leave_the_gradient_alone():
 
     def gradient(junk):
         noise = np.float32(np.random.default_rng(0).normal(size=(6, 6))) + junk * (1 - weight)
-        decision = Decision(noise[:3].T, -abs(noise[3]), noise[4])
+        decision = Decision(noise[:3].T, Memory(), None, -abs(noise[3]), noise[4])
         batch = Sample(decision, np.int32([0, 1, 1, 0, 0, 1]), noise[5], weight)
         return jax.grad(learner.loss, has_aux=True)(weights, batch, 0.01)[0]
 
@@ -93,12 +82,24 @@ def test_reset_steps_leave_the_gradient_alone():
     assert abs(gradient(0)["policy_head"]["kernel"]).max() > 0
 
 
-@pytest.mark.parametrize("preset", [name for name in presets.PRESETS if "dream" not in name])
-def test_each_preset_updates_to_a_state_of_the_same_types(preset):
-    build_learner(presets.resolve(preset, accelerator=True))
-    learner, inputs = build_learner(presets.resolve(preset, accelerator=False))
-    state = jax.eval_shape(learner.init, KEY, inputs)
-    assert jax.eval_shape(learner.update, state, inputs)[0] == state
+@pytest.mark.parametrize(
+    ("memory", "least", "most"),
+    [({}, 0.35, 0.65), ({"recurrent": 8}, 0.95, 1), ({"previous_actions": 2}, 0.95, 1)],
+)
+def test_only_a_network_with_a_memory_recalls_a_cue(memory, least, most):
+    [(policy, _)] = fit(400, [{"length": 3}], env="recall", **memory)
+    assert least <= play_episodes(KEY, policy, 500)["success"].mean() <= most
+
+
+def test_with_a_memory_and_episodes_that_end_the_first_ratios_are_1():
+    memory = dict(recurrent=8, previous_actions=3)
+    learner, inputs = small_learner(params={"length": 4}, learning_rate=0, **memory)
+    state = jax.jit(learner.init)(KEY, inputs)
+    state.weights["policy_head"]["kernel"] *= 1000  # so that any slip in the memory shows
+    for _ in range(3):
+        state, metrics = jax.jit(learner.update)(state, inputs)
+        assert metrics["policy/kl"].value == pytest.approx(0, abs=1e-6)
+        assert metrics["train/length"].weight > 0
 
 
 @pytest.mark.parametrize(

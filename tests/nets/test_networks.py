@@ -6,12 +6,17 @@ import numpy as np
 import pytest
 
 import arcade_jax
-from arcade_jax.config.schema import ModelConfig
-from arcade_jax.nets.actor_critic import blank_observation, build_network
+from arcade_jax.config.overrides import from_settings
+from arcade_jax.envs.env import blank
+from arcade_jax.nets.actor_critic import build_network
 from arcade_jax.nets.conv import Conv
 from arcade_jax.nets.torsos import Centroids
 
 KEY = jax.random.key(0)
+
+
+def config(**settings):
+    return from_settings(settings)
 
 
 @pytest.mark.parametrize(
@@ -41,12 +46,12 @@ def test_conv_is_native_only_on_an_accelerator(platform, native):
 
 def test_per_action_treats_all_actions_alike():
     env = arcade_jax.make("pacman")
-    network = build_network(ModelConfig(network="per_action", hidden=(8, 8), head_hidden=(8,)), env)
-    weights = {"params": network.initial_weights(KEY, env)}
+    network = build_network(config(network="per_action", hidden=(8, 8), head_hidden=(8,)), env)
+    weights = network.initial_weights(KEY, env)
     obs = jax.tree.map(lambda spec: jax.random.uniform(KEY, (3, *spec.shape)), env.observation_spec)
     order = np.array([2, 0, 3, 1])
-    logits, value = network.apply(weights, obs)
-    shuffled = network.apply(weights, obs | {"moves": obs["moves"][:, order]})
+    logits, value = network.run(weights, obs)
+    shuffled = network.run(weights, obs | {"moves": obs["moves"][:, order]})
     chex.assert_trees_all_close(shuffled, (logits[:, order], value), atol=1e-6)
     assert np.ptp(logits, axis=1).min() > 1e-5
 
@@ -65,8 +70,9 @@ def test_centroids_find_things_on_a_striped_background():
 
 def test_bfloat16_keeps_float32_weights_and_outputs():
     env = arcade_jax.make("pong", obs="pixels")
-    network = build_network(ModelConfig(network="cnn", hidden=8, compute_dtype="bfloat16"), env)
-    outputs, weights = jax.eval_shape(network.init_with_output, KEY, blank_observation(env))
+    network = build_network(config(network="cnn", hidden=8, compute_dtype="bfloat16"), env)
+    weights = jax.eval_shape(lambda: network.initial_weights(KEY, env))
+    outputs = jax.eval_shape(network.run, weights, blank(env.observation_spec, 1))
     chex.assert_type(jax.tree.leaves((outputs, weights)), jnp.float32)
     chex.assert_shape(outputs, [(1, 6), (1,)])
 
@@ -81,5 +87,5 @@ def test_a_registered_torso_gets_the_settings_that_it_names():
 
     arcade_jax.register("wide", Wide)
     env = arcade_jax.make("pong")
-    weights = build_network(ModelConfig(network="wide", hidden=5), env).initial_weights(KEY, env)
+    weights = build_network(config(network="wide", hidden=5), env).initial_weights(KEY, env)
     assert weights["policy_head"]["kernel"].shape == (10, 6)

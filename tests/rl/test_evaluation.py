@@ -28,10 +28,10 @@ def test_an_endless_game_ends_as_truncated():
 def test_greedy_takes_the_likeliest_action_and_sampling_follows_the_probabilities():
     policy, obs = untrained(), np.float32([1, 1, 0])
     policy.weights["policy_head"]["bias"] += np.float32([0, 1])
-    probabilities, _ = policy.predict((), obs)
+    probabilities, _ = policy.predict(carry := policy.initial_carry(), obs)
     keys = jax.random.split(jax.random.key(0), 4000)
     sampled, greedy = (
-        jax.vmap(lambda key, greedy=greedy: policy.act(key, (), obs, greedy=greedy)[1])(keys)
+        jax.vmap(lambda key, greedy=greedy: policy.act(key, carry, obs, greedy=greedy)[1])(keys)
         for greedy in (None, True)
     )
     assert sampled.mean() == pytest.approx(float(probabilities[1]), abs=0.03)

@@ -8,33 +8,22 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from PIL import Image, ImageSequence
-from probes import SMALL
+from probes import SMALL, SMALL_MODEL
 
 import arcade_jax
 from arcade_jax import InputError
 from arcade_jax.run.folder import SeedFolder
 from arcade_jax.world_model import likelihoods
-from arcade_jax.world_model.quality import open_loop
 
 KEY = jax.random.key(0)
 CORRIDOR = SMALL | dict(env="corridor", quiet=True)
-DREAM = CORRIDOR | dict(
-    noise=1.0,
-    episodes=400,
-    memory_size=32,
-    model_hidden=32,
-    model_channels=(8, 8),
-    latent_variables=4,
-    latent_classes=4,
-    model_updates=500,
-    model_learning_rate=0.005,
-    window_length=8,
-    window_count=16,
-    horizon=7,
-    dream_view="latent",
-    dream_starts=1000,
-    gamma=0.9,
-    best_by="success",
+DREAM = (
+    CORRIDOR
+    | SMALL_MODEL
+    | dict(
+        noise=1.0,
+        episodes=400,
+    )
 )
 
 
@@ -53,27 +42,28 @@ def run(tmp_path_factory, teacher):
     return dream(tmp_path_factory.mktemp("runs") / "first", teacher)
 
 
-def imagined(policy, actions, read):
-    """What `read` finds at each step of the typical one of 31 dreams from the corridor's start."""
+def imagined(policy, actions):
+    """The outcome, frame and scene at each step of the typical one of 31 dreams from the start."""
     model, weights = policy.dream.model, policy.weights["model"]
-    _, timestep = policy.env.reset(KEY, policy.params)
+    state, timestep = policy.env.reset(KEY, policy.params)
+
+    def step(carry, inputs):
+        latent = model.imagine(weights, inputs[0], carry[0], inputs[1][None])
+        scene, outcome = model.scene(weights, latent, carry[1]), model.outcome(weights, latent)
+        reward = likelihoods.expected_reward(outcome.reward)
+        return (latent, scene), (reward, outcome.terminated, outcome.died, latent.frame, scene)
 
     def one(key):
-        (latent, *_), _ = policy.perceive(key, policy.initial_carry(), timestep.obs, True)
-        dreamt = open_loop(model, weights, key, latent, jnp.array(actions)[:, None])
-        return read(model, weights, jax.tree.map(lambda leaf: leaf[:, 0], dreamt))
+        carry, _ = policy.perceive(key, policy.initial_carry(), timestep.obs, True)
+        inputs = jax.random.split(key, len(actions)), jnp.array(actions)
+        return jax.lax.scan(step, (carry.latent, state.game[None]), inputs)[1]
 
     found = jax.jit(jax.vmap(one))(jax.random.split(KEY, 31))
-    return jax.tree.map(lambda leaf: np.median(leaf, axis=0), found)
+    return [np.median(leaf, axis=0)[:, 0] for leaf in found]
 
 
 def test_a_dream_pays_and_ends_on_the_right_step(run):
-    def read(model, weights, latents):
-        outcome = model.outcome(weights, latents)
-        reward = likelihoods.expected_reward(outcome.reward)
-        return reward, outcome.terminated, outcome.died, model.picture(weights, "scene", latents)
-
-    reward, terminated, died, cells = imagined(run.policies[0], [1, 1, 0, 1, 1, 1], read)
+    reward, terminated, died, _, cells = imagined(run.policies[0], [1, 1, 0, 1, 1, 1])
     np.testing.assert_allclose(reward, np.eye(6)[5], atol=0.1)
     assert (terminated > 0).tolist() == [False] * 5 + [True]
     assert (died < 0).all()
@@ -125,7 +115,7 @@ def test_a_pipeline_resumes_after_its_model(run, tmp_path):
 
 def test_images_are_dreamt_too(teacher, tmp_path):
     policy = dream(tmp_path, teacher, obs="image", total_steps=128).policies[0]
-    images = imagined(policy, [1, 1, 0], lambda model, w, latents: model.picture(w, "obs", latents))
+    images = imagined(policy, [1, 1, 0])[3]
     assert np.argwhere(images[..., 0]).tolist() == [[0, 1, 2], [1, 1, 3], [2, 1, 2]]
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from arcade_jax import registry
 from arcade_jax.bench.timing import measure, measure_env
 from arcade_jax.config import presets
-from arcade_jax.envs.env import Tree
-from arcade_jax.nets.actor_critic import blank_observation, build_network
+from arcade_jax.envs.env import Tree, blank
+from arcade_jax.nets.actor_critic import build_network
 from arcade_jax.run import devices
 from arcade_jax.run.assembly import build_env, build_learner
 from arcade_jax.run.program import Program
@@ -42,19 +42,19 @@ def training(preset: str) -> dict[str, float]:
         return metrics
 
     speed = measure(call, program.chunk * learner.steps_per_update)
-    return {"num_envs": config.ppo.num_envs} | speed
+    return {"num_envs": config.learning.num_envs} | speed
 
 
 def gradient(preset: str, *, in_scan: bool, batch: int = 128, steps: int = 2) -> dict[str, float]:
     """Gradient steps of a preset's network, inside one scan or called one by one from Python."""
     config = presets.resolve(preset, accelerator=devices.has_accelerator())
     made, _ = build_env(config.game)
-    network = build_network(config.model, made)
+    network = build_network(config, made)
     weights = jax.jit(network.initial_weights, static_argnums=1)(jax.random.key(0), made)
     draw = np.random.default_rng(0).integers
     obs = jax.tree.map(
         lambda leaf: jax.device_put(draw(2, size=(batch, *leaf.shape[1:])).astype(leaf.dtype)),
-        blank_observation(made),
+        blank(made.observation_spec, 1),
     )
 
     def descend(weights: Tree, obs: Tree) -> Tree:

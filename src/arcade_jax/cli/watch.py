@@ -1,4 +1,4 @@
-"""Film a policy playing one episode."""
+"""Watch a policy play in a window, or film one episode."""
 
 import argparse
 from typing import Any
@@ -10,13 +10,18 @@ from arcade_jax.cli import flags
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Adds the policy and the file."""
     flags.add_policy(parser)
-    parser.add_argument("--out", required=True, metavar="FILE", help="A .gif or .mp4 file.")
+    parser.add_argument("--out", metavar="FILE", help="Write a .gif or .mp4 file instead.")
     parser.add_argument(
         "--dream", action="store_true", help="Show the world model's dream beside the game."
     )
-    parser.add_argument("--steps", type=flags.whole, default=3000, help="The most to film.")
+    parser.add_argument(
+        "--steps", type=flags.whole, default=3000, help="With --out: the most to film."
+    )
 
 
-def run(**arguments: Any) -> None:
-    """Writes the video."""
-    print("Wrote", arcade_jax.record(**arguments))
+def run(out: str | None, steps: int, **arguments: Any) -> None:
+    """Opens the window, or writes the video."""
+    if out is None:
+        arcade_jax.watch(**arguments)
+    else:
+        print("Wrote", arcade_jax.record(out=out, steps=steps, **arguments))

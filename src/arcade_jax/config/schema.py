@@ -41,8 +41,10 @@ class Section(BaseModel):
 
 
 class RunConfig(Section):
-    """Length, seeds, evaluation and records."""
+    """The learner, length, seeds, evaluation and records."""
 
+    learner: Literal["ppo", "dqn", "pqn", "dream", "dream-online"] = "ppo"
+    """dream is PPO inside a model of a teacher's play; dream-online needs no teacher."""
     seed: Annotated[Whole, Field(lt=2**30)] = 0
     """The first seed."""
     seeds: Annotated[Count, Field(le=1024)] = 1
@@ -107,6 +109,12 @@ class ModelConfig(Section):
     """centroids: the top and bottom of the part that is read, as shares of the image's height."""
     strips: Fractions = ()
     """centroids: where it is cut into strips, as shares of the image's width."""
+    layer_norm: bool = False
+    """Normalise each of the torso's layers before its ReLU."""
+    recurrent: Whole = 0
+    """PPO: the width of a GRU after the torso; 0 for none."""
+    previous_actions: Annotated[Whole, Field(le=64)] = 0
+    """PPO: how many of its last actions the network is shown."""
     compute_dtype: Literal["float32", "bfloat16"] = "float32"
     """The type that layers compute in. Weights are always float32."""
 
@@ -121,18 +129,18 @@ class ModelConfig(Section):
         return self
 
 
-class PPOConfig(Section):
-    """Proximal policy optimisation."""
+class LearningConfig(Section):
+    """What all agents share."""
 
     num_envs: Annotated[Count, Field(le=2**20)] = 256
     """Games played side by side."""
     rollout_steps: Count = 32
     """Steps of each game between updates."""
     epochs: Count = 1
-    """Passes over each rollout."""
+    """PPO and PQN: passes over each rollout."""
     minibatches: Count = 8
-    """Gradient steps in each pass. Must divide num_envs x rollout_steps."""
-    optimizer: Literal["adam", "muon"] = "adam"
+    """Gradient steps in each pass. DQN takes this many after each rollout."""
+    optimizer: Literal["adam", "muon", "rmsprop"] = "adam"
     """With muon, the hidden layers' matrices use Muon and all else Adam."""
     learning_rate: Weight = 2.5e-4
     """The rate at the start."""
@@ -142,6 +150,17 @@ class PPOConfig(Section):
     """Longer gradients are scaled down to this."""
     gamma: Fraction = 0.99
     """The discount."""
+    reward_scaling: Literal["return", "standardize", "clip", "none"] = "return"
+    """Divide by the deviation of the return, standardise the reward, clip it to 1, or leave it."""
+
+    @property
+    def steps_per_update(self) -> int:
+        return self.num_envs * self.rollout_steps
+
+
+class PPOConfig(Section):
+    """Proximal policy optimisation, in the game or in a dream."""
+
     gae_lambda: Fraction = 0.95
     """The lambda of generalised advantage estimation."""
     clip: Weight = 0.2
@@ -154,8 +173,6 @@ class PPOConfig(Section):
     """Its weight once annealed."""
     entropy_anneal: Fraction = 1.0
     """The first share of the run, over which it moves from one to the other."""
-    reward_scaling: Literal["return", "standardize", "clip", "none"] = "return"
-    """Divide by the deviation of the return, standardise the reward, clip it to 1, or leave it."""
     curiosity_weight: Weight = 0.0
     """The weight of the bonus from random network distillation (RND); 0 turns it off."""
     curiosity_layers: Annotated[Counts, Field(min_length=1)] = (256, 128)
@@ -163,18 +180,30 @@ class PPOConfig(Section):
     curiosity_learning_rate: Weight = 1e-4
     """The rate of the RND predictor."""
 
-    @property
-    def steps_per_update(self) -> int:
-        return self.num_envs * self.rollout_steps
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if self.steps_per_update % self.minibatches:
-            raise ValueError(
-                f"minibatches ({self.minibatches}) must divide num_envs x rollout_steps "
-                f"({self.num_envs} x {self.rollout_steps})"
-            )
-        return self
+class QConfig(Section):
+    """DQN and PQN."""
+
+    final_epsilon: Fraction = 0.01
+    """The share of random actions, once it has fallen from 1."""
+    epsilon_anneal: Fraction = 0.2
+    """The first share of the run, over which it falls."""
+    dueling: bool = False
+    """Give the state's value and each action's advantage a head of their own."""
+    q_lambda: Fraction = 0.65
+    """PQN: the lambda of its returns."""
+    replay_capacity: Annotated[Count, Field(le=2**30)] = 100_000
+    """DQN and dream-online: the most frames kept."""
+    batch_size: Annotated[Count, Field(le=2**20)] = 128
+    """DQN: samples in each gradient step."""
+    warm_up_steps: Whole = 2000
+    """DQN: env steps before it starts to learn."""
+    target_period: Annotated[Count, Field(lt=2**31)] = 100
+    """DQN: gradient steps between copies to the target network; 1 is the same as having none."""
+    double: bool = False
+    """DQN: the network picks the next action, and the target network values it."""
+    n_step: Annotated[Count, Field(le=256)] = 1
+    """DQN: rewards summed before a value stands in for the rest."""
 
 
 class CurriculumConfig(Section):
@@ -220,8 +249,6 @@ class CurriculumConfig(Section):
 class WorldConfig(Section):
     """The world model, for an agent that learns in its dreams."""
 
-    dream: bool = False
-    """Collect episodes, fit a world model to them, and train the agent only inside it."""
     until: Literal["model", "agent"] = "agent"
     """The last stage to run."""
     teacher: str = "pacman-ppo"
@@ -232,6 +259,14 @@ class WorldConfig(Section):
     """Shares of random actions, which the episodes take in turn."""
     dataset: str | None = None
     """A file from `collect`, to use instead of recording."""
+    real_envs: Annotated[Count, Field(le=2**16)] = 8
+    """Online: real games played side by side."""
+    round_steps: Count = 256
+    """Online: steps of each in a round."""
+    round_model_updates: Count = 100
+    """Online: gradient steps of the model in a round."""
+    round_agent_updates: Count = 10
+    """Online: PPO updates in a round."""
     memory_size: Count = 256
     """The width of the GRU."""
     latent_variables: Count = 24
@@ -245,7 +280,7 @@ class WorldConfig(Section):
     reward_bins: Annotated[Count, Field(ge=3)] = 63
     """Bins of the predicted reward."""
     model_updates: Annotated[Count, Field(lt=2**31)] = 2000
-    """Gradient steps of the model."""
+    """Frozen: gradient steps of the model."""
     window_length: Annotated[Count, Field(ge=2)] = 24
     """Frames in each window that it is fitted to."""
     window_count: Count = 64
@@ -260,10 +295,12 @@ class WorldConfig(Section):
     """The weight of the losses on reward, ending and death."""
     representation_weight: Weight = 0.1
     """The weight of the pull of the posterior toward the prior."""
+    free_nats: Weight = 1.0
+    """A gap between the two that is smaller than this costs nothing."""
+    frame_noise: Fraction = 0.01
+    """The most noise added to the real values that the model is shown, as a share of their range."""
     horizon: Count = 15
     """Steps in a dream."""
-    dream_view: Literal["latent", "decoded"] = "latent"
-    """What the agent sees: the model's state, or the observation that it decodes from it."""
     dream_starts: Count = 200_000
     """How many states of real play the dreams set out from."""
 
@@ -275,12 +312,37 @@ class Config(Section):
     run: RunConfig = RunConfig()
     game: GameConfig = GameConfig()
     model: ModelConfig = ModelConfig()
+    learning: LearningConfig = LearningConfig()
     ppo: PPOConfig = PPOConfig()
+    q: QConfig = QConfig()
     staging: CurriculumConfig = CurriculumConfig()
     world: WorldConfig = WorldConfig()
 
+    @property
+    def dreams(self) -> bool:
+        return self.run.learner in ("dream", "dream-online")
+
+    @property
+    def learns_q(self) -> bool:
+        return self.run.learner in ("dqn", "pqn")
+
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.world.dream and self.staging.curriculum != "none":
+        learning, model = self.learning, self.model
+        if self.dreams and self.staging.curriculum != "none":
             raise ValueError("curriculum must be none in a dream, which has no game to change")
+        if self.learns_q and (
+            model.recurrent or model.previous_actions or self.ppo.curiosity_weight
+        ):
+            raise ValueError("recurrent, previous_actions and curiosity_weight are for PPO only")
+        if model.recurrent and learning.num_envs % learning.minibatches:
+            raise ValueError(
+                f"minibatches ({learning.minibatches}) must divide num_envs ({learning.num_envs}) "
+                "when the network is recurrent"
+            )
+        if self.run.learner != "dqn" and learning.steps_per_update % learning.minibatches:
+            raise ValueError(
+                f"minibatches ({learning.minibatches}) must divide num_envs x rollout_steps "
+                f"({learning.num_envs} x {learning.rollout_steps})"
+            )
         return self

@@ -22,6 +22,16 @@ def look_up(table: np.ndarray, *indices: ArrayLike) -> Array:
     return jnp.take(table.reshape(-1, *table.shape[len(indices) :]), flat, axis=0, mode="clip")
 
 
+def merge_axes(tree: Any) -> Any:
+    """Joins the first two axes of each leaf, `[T, B, ...] -> [T * B, ...]`."""
+    return jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2), tree)
+
+
+def at(tree: Any, index: Any) -> Any:
+    """Indexes each leaf."""
+    return jax.tree.map(lambda leaf: leaf[index], tree)
+
+
 def once(value: Array) -> Array:
     """Returns `value`, computed one time however many others depend on it.
 

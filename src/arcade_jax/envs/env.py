@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any, Literal, Protocol, TypeAlias
 
+import jax
 import jax.numpy as jnp
 from flax import struct
 from jax import Array
@@ -33,6 +34,11 @@ class Spec:
     @property
     def is_image(self) -> bool:
         return len(self.shape) == 3
+
+
+def blank(specs: Tree, count: int) -> Tree:
+    """A batch of zeros that fits `specs`."""
+    return jax.tree.map(lambda spec: jnp.zeros((count, *spec.shape), spec.dtype), specs)
 
 
 class TimeStep(struct.PyTreeNode):

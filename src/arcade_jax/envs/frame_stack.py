@@ -54,6 +54,34 @@ def push(history: Tree, obs: Tree, first: Array, depth: int) -> tuple[Tree, Tree
     return history, _stacked(history, obs, depth)
 
 
+def newest(spec: Tree, stacked: Tree) -> Tree:
+    """The last frame of a batch of stacked observations. `spec` is that of one frame."""
+    return jax.tree.map(
+        lambda one, leaf: leaf[..., -one.shape[2] :] if one.is_image else leaf, spec, stacked
+    )
+
+
+def restack(frames: Tree, first: Array, index: Array, depth: int) -> Tree:
+    """Rebuilds the stacked observation at one step of each run of single frames.
+
+    Args:
+        frames: `[T, B, ...]`.
+        first: `[T, B]`, true where an episode starts.
+        index: `[B]`, each at least `depth - 1`.
+        depth: The frames in a stack.
+    """
+    steps, runs = jnp.arange(len(first))[:, None], jnp.arange(len(index))
+    began = jnp.where(first & (steps <= index), steps, 0).max(axis=0)
+
+    def stack(leaf: Array) -> Array:
+        if leaf.ndim != 5:
+            return leaf[index, runs]
+        older = [leaf[jnp.maximum(index - age, began), runs] for age in reversed(range(depth))]
+        return jnp.concatenate(older, axis=-1)
+
+    return jax.tree.map(stack, frames)
+
+
 def _fits_in_word(image: Array, depth: int) -> bool:
     return image.dtype == jnp.uint8 and depth <= _BYTES_IN_WORD
 

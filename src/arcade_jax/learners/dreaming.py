@@ -1,4 +1,4 @@
-"""An agent that learns only inside a frozen world model."""
+"""An agent that learns only inside a world model."""
 
 import jax
 import jax.numpy as jnp
@@ -6,15 +6,17 @@ from jax import Array
 
 from arcade_jax.config.schema import Config
 from arcade_jax.envs.env import Tree
+from arcade_jax.learners.agent import AgentState
 from arcade_jax.learners.learner import Inputs
-from arcade_jax.learners.ppo import PPO, PPOState
-from arcade_jax.rl.evaluation import Episodes, play_episodes
+from arcade_jax.learners.ppo import PPO
+from arcade_jax.rl.evaluation import Episodes, Play, play_episodes
 from arcade_jax.rl.metrics import Metrics
-from arcade_jax.rl.rollout import Games, rollout
-from arcade_jax.world_model.dream_env import DreamEnv, DreamParams, DreamPolicy, DreamState
+from arcade_jax.rl.policy import Policy
+from arcade_jax.world_model.dream_env import DreamEnv, DreamParams, DreamState
+from arcade_jax.world_model.dream_policy import DreamPolicy
 from arcade_jax.world_model.rssm import RSSM
 
-_COMPARED_GAMES, _COMPARED_STRETCHES = 32, 32
+_COMPARED_GAMES, _COMPARED_STEPS = 32, 1000
 
 
 class Dreamer:
@@ -25,20 +27,26 @@ class Dreamer:
         self.ppo = PPO(config, self.dream)
         self.steps_per_update = self.ppo.steps_per_update
 
-    def init(self, key: Array, inputs: Inputs) -> PPOState:
+    def init(self, key: Array, inputs: Inputs) -> AgentState:
         return self.ppo.init(key, inputs.replace(params=inputs.data))
 
-    def update(self, state: PPOState, inputs: Inputs) -> tuple[PPOState, Metrics]:
+    def update(self, state: AgentState, inputs: Inputs) -> tuple[AgentState, Metrics]:
         state, metrics = self.ppo.update(state, inputs.replace(params=inputs.data))
         kept = {name: mean for name, mean in metrics.items() if not name.startswith("train/")}
         return state, kept | {"train/imagined_return": metrics["train/return"]}
 
-    def evaluate(self, key: Array, state: PPOState, inputs: Inputs) -> Episodes:
+    def wake(self, state: AgentState) -> AgentState:
+        """Cuts every dream short, so that the next ones start from the model as it is now."""
+        games, steps = state.games, state.games.state.steps
+        dreams = games.state.replace(steps=jnp.full_like(steps, self.dream.model.config.horizon))
+        return state.replace(games=games.replace(state=dreams))
+
+    def evaluate(self, key: Array, state: AgentState, inputs: Inputs) -> Episodes:
         policy, (play_key, compare_key) = self.export(state, inputs), jax.random.split(key)
         episodes = play_episodes(play_key, policy, self.run_config.eval_episodes)
         return episodes | compare_returns(compare_key, policy, inputs.data)
 
-    def export(self, state: PPOState, inputs: Inputs) -> DreamPolicy:
+    def export(self, state: AgentState, inputs: Inputs) -> DreamPolicy:
         env, greedy = self.dream.model.env, self.run_config.greedy
         weights, params = {"agent": state.weights, "model": inputs.data.weights}, inputs.params
         return DreamPolicy(weights, params, env, self.ppo.network, greedy, self.dream)
@@ -47,42 +55,28 @@ class Dreamer:
 @jax.jit
 def compare_returns(key: Array, policy: DreamPolicy, params: DreamParams) -> dict[str, Array]:
     """The return over one horizon in the real game, and in a dream from the very same state."""
-    dream, count = policy.dream, _COMPARED_GAMES
-    horizon = dream.model.config.horizon
+    dream, dreamer = policy.dream, policy.agent.replace(params=params)
 
-    def decide(key: Array, views: Tree) -> tuple[Array, None]:
-        return jax.vmap(policy.decide)(jax.random.split(key, count), views), None
+    def earned(play: Play, player: Policy) -> tuple[Play, Array]:
+        def step(loop: tuple[Play, Array], _: None) -> tuple[Tree, Array]:
+            play, alive = loop[0].step(player)[0], loop[1]
+            now = play.games.timestep
+            return (play, alive * now.discount), alive * now.reward
 
-    def perceive(key: Array, carry: Tree, games: Games) -> tuple[Tree, Tree]:
-        now = games.timestep
-        return jax.vmap(policy.perceive)(jax.random.split(key, count), carry, now.obs, now.first)
+        start = (play, play.games.timestep.discount)
+        (play, _), rewards = jax.lax.scan(step, start, length=dream.model.config.horizon)
+        return play, rewards.sum(axis=0)
 
-    def play(loop: Tree, key: Array) -> tuple[Tree, Tree]:
-        games, carry, views = loop
-        keys = jax.random.split(key, count + 2)
-        action, _ = decide(keys[0], views)
-        games = games.step(keys[2:], policy.env, lambda _: policy.params, action)
-        carry, views = perceive(keys[1], policy.remember(carry, action), games)
-        return (games, carry, views), (games.timestep.reward, games.survival)
-
-    def stretch(loop: Tree, key: Array) -> tuple[Tree, dict[str, Array]]:
-        (games, (latent, *_), views), (dream_key, play_key) = loop, jax.random.split(key)
-        dreams = Games.reset(dream_key, dream, lambda _: params, count)
-        dreams = dreams.replace(
-            state=DreamState(latent, dreams.state.steps),
-            timestep=dreams.timestep.replace(obs=views),
-            survival=games.survival,
+    def stretch(play: Play, key: Array) -> tuple[Play, dict[str, Array]]:
+        now, keys = play.games.timestep, jax.random.split(key, _COMPARED_GAMES)
+        carry, views = jax.vmap(policy.perceive)(keys, play.carry, now.obs, now.first)
+        dreams = play.games.replace(
+            state=DreamState(carry.latent, jnp.zeros(_COMPARED_GAMES, jnp.int32)),
+            timestep=now.replace(obs=views, info={}),
         )
-        dreamt = rollout(dream_key, dream, lambda _: params, dreams, decide, horizon)[1]
-        loop, played = jax.lax.scan(play, loop, jax.random.split(play_key, horizon))
-        rewards, survival = played
-        alive = jnp.cumprod(jnp.vstack([games.survival, survival[:-1]]), axis=0)
-        return loop, {
-            "imagined_return": jnp.sum(dreamt.reward * dreamt.weight, axis=0),
-            "real_return": jnp.sum(rewards * alive, axis=0),
-        }
+        _, imagined = earned(Play(key, dreams, carry.agent), dreamer)
+        play, real = earned(play, policy)
+        return play, {"imagined_return": imagined, "real_return": real}
 
-    keys = jax.random.split(key, _COMPARED_STRETCHES + 2)
-    games = Games.reset(keys[0], policy.env, lambda _: policy.params, count)
-    carry = jax.vmap(lambda _: policy.initial_carry())(jnp.arange(count))
-    return jax.lax.scan(stretch, (games, *perceive(keys[1], carry, games)), keys[2:])[1]
+    keys = jax.random.split(key, -(-_COMPARED_STEPS // dream.model.config.horizon) + 1)
+    return jax.lax.scan(stretch, Play.begin(keys[0], policy, _COMPARED_GAMES), keys[1:])[1]

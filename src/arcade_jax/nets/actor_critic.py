@@ -1,7 +1,7 @@
-"""A torso with a policy head and a value head."""
+"""A torso with a head for the actions and a head for the state's value."""
 
 import dataclasses
-from typing import cast
+from typing import Literal, cast
 
 import flax.linen as nn
 import jax
@@ -10,19 +10,23 @@ from jax import Array
 from jax.typing import DTypeLike
 
 from arcade_jax import registry
-from arcade_jax.config.schema import ModelConfig
-from arcade_jax.envs.env import Env, Tree
+from arcade_jax.config.schema import Config
+from arcade_jax.envs.env import Env, Tree, blank
 from arcade_jax.errors import InputError
+from arcade_jax.nets.memory import GRU, NO_ACTION, Memory
 from arcade_jax.nets.torsos import MLP, dense, mean_over_actions
 
 
 class ActorCritic(nn.Module):
-    """Maps a batch of pooled observations to logits `[B, A]` and values `[B]`."""
+    """Maps a batch of pooled observations to logits or action values `[B, A]`, and values `[B]`."""
 
     torso: nn.Module
     num_actions: int
     highs: tuple[float, ...]  # of each observation leaf
+    head: Literal["policy", "q", "dueling"] = "policy"
     head_hidden: tuple[int, ...] = ()
+    recurrent: int = 0  # the GRU's width
+    previous_actions: int = 0
     dtype: DTypeLike = jnp.float32
 
     @nn.nowrap
@@ -41,45 +45,92 @@ class ActorCritic(nn.Module):
         return jax.tree.unflatten(structure, scaled)
 
     @nn.compact
-    def __call__(self, pooled: Tree) -> tuple[Array, Array]:
-        features = self.torso(self.scale(pooled))
-        per_action = features.ndim == 3
-        if per_action and len(features) != self.num_actions:
+    def __call__(self, pooled: Tree, memory: Memory, first: Tree) -> tuple[Array, Array, Memory]:
+        inputs = self.scale(pooled)
+        if self.previous_actions:
+            memory = memory.replace(actions=jnp.where(first[:, None], NO_ACTION, memory.actions))
+            taken = jax.nn.one_hot(memory.actions, self.num_actions, dtype=self.dtype)
+            inputs = (inputs, jax.lax.collapse(taken, 1))
+        features = self.torso(inputs)
+        if features.ndim == 3 and len(features) != self.num_actions:
             raise InputError(f"network gives {len(features)} rows for {self.num_actions} actions")
+        if self.recurrent:
+            features, hidden = self._recall(features, memory.hidden, first)
+            memory = memory.replace(hidden=hidden)
+        return *self._heads(features), memory
+
+    def _recall(self, features: Array, hidden: Array, first: Array) -> tuple[Array, Array]:
+        """Joins the GRU's state to the features, which keep their direct way to the heads."""
+        summary = mean_over_actions(features) if features.ndim == 3 else features
+        steps = (-1, len(hidden))
+        hidden, states = GRU(self.dtype)(
+            hidden, summary.reshape(*steps, summary.shape[-1]), first.reshape(steps)
+        )
+        states = jnp.broadcast_to(
+            jax.lax.collapse(states, 0, 2), (*features.shape[:-1], self.recurrent)
+        )
+        return jnp.concatenate([features, states.astype(features.dtype)], axis=-1), hidden
+
+    def _heads(self, features: Array) -> tuple[Array, Array]:
+        per_action = features.ndim == 3
         actor = MLP(self.head_hidden, self.dtype)(features.reshape(-1, features.shape[-1]))
+        width = 1 if per_action else self.num_actions
+        outputs = dense(width, jnp.float32, gain=0.01, name="policy_head")(actor)
+        outputs = outputs.reshape(self.num_actions, -1).T if per_action else outputs
+        if self.head == "q":
+            return outputs, outputs.max(axis=1)
         critic = MLP(self.head_hidden, self.dtype)(
             mean_over_actions(features) if per_action else features
         )
-        width = 1 if per_action else self.num_actions
-        logits = dense(width, jnp.float32, gain=0.01, name="policy_head")(actor)
         value = dense(1, jnp.float32, gain=1.0, name="value_head")(critic)
-        return logits.reshape(self.num_actions, -1).T if per_action else logits, value[:, 0]
+        if self.head == "policy":
+            return outputs, value[:, 0]
+        outputs += value - outputs.mean(axis=1, keepdims=True)  # Wang et al., 2016
+        return outputs, outputs.max(axis=1)
+
+    @nn.nowrap
+    def step(
+        self, weights: Tree, pooled: Tree, memory: Memory, first: Tree
+    ) -> tuple[Array, Array, Memory]:
+        """Applies the network with these weights, forgetting the past where `first`.
+
+        With a GRU, the batch may be several steps of `len(memory.hidden)` envs, time-major.
+        """
+        outputs = self.apply({"params": weights}, pooled, memory, first)
+        return cast(tuple[Array, Array, Memory], outputs)
 
     @nn.nowrap
     def run(self, weights: Tree, pooled: Tree) -> tuple[Array, Array]:
-        """Applies the network with these weights."""
-        return cast(tuple[Array, Array], self.apply({"params": weights}, pooled))
+        """`step` for a network that has no memory."""
+        return self.step(weights, pooled, Memory(), None)[:2]
+
+    @nn.nowrap
+    def blank_memory(self, count: int) -> Memory:
+        actions = jnp.full((count, self.previous_actions), NO_ACTION, jnp.int32)
+        return Memory(
+            hidden=jnp.zeros((count, self.recurrent)) if self.recurrent else None,
+            actions=actions if self.previous_actions else None,
+        )
 
     @nn.nowrap
     def initial_weights(self, key: Array, env: Env) -> Tree:
-        return self.init(key, self.pool(blank_observation(env)))["params"]
+        pooled = self.pool(blank(env.observation_spec, 1))
+        return self.init(key, pooled, self.blank_memory(1), jnp.ones(1, bool))["params"]
 
 
-def blank_observation(env: Env) -> Tree:
-    """A batch of one observation, all zeros."""
-    return jax.tree.map(lambda spec: jnp.zeros((1, *spec.shape), spec.dtype), env.observation_spec)
-
-
-def build_network(config: ModelConfig, env: Env) -> ActorCritic:
+def build_network(config: Config, env: Env) -> ActorCritic:
     """The network that `config` describes, sized for `env`."""
-    dtype = jnp.dtype(config.compute_dtype)
-    torso = registry.look_up("network", config.network, registry.TORSOS)
-    settings = dict(config) | {"dtype": dtype}
+    model, dtype = config.model, jnp.dtype(config.model.compute_dtype)
+    torso = registry.look_up("network", model.network, registry.TORSOS)
+    settings = dict(model) | {"dtype": dtype}
     wanted = {field.name for field in dataclasses.fields(torso)}
     return ActorCritic(
         torso=torso(**{name: value for name, value in settings.items() if name in wanted}),
         num_actions=env.num_actions,
         highs=tuple(spec.high for spec in jax.tree.leaves(env.observation_spec)),
-        head_hidden=config.head_hidden,
+        head=("dueling" if config.q.dueling else "q") if config.learns_q else "policy",
+        head_hidden=model.head_hidden,
+        recurrent=model.recurrent,
+        previous_actions=model.previous_actions,
         dtype=dtype,
     )

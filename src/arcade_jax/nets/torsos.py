@@ -31,17 +31,23 @@ def dense(width: int, dtype: DTypeLike, *, gain: float = math.sqrt(2), **options
     return nn.Dense(width, dtype=dtype, kernel_init=init, **options)
 
 
+def activate(features: Array, layer_norm: bool) -> Array:
+    """ReLU, after a layer norm if one is wanted."""
+    return nn.relu(nn.LayerNorm(dtype=features.dtype)(features) if layer_norm else features)
+
+
 class MLP(nn.Module):
     """Dense layers over the flattened observation."""
 
     hidden: tuple[int, ...]
     dtype: DTypeLike = jnp.float32
+    layer_norm: bool = False
 
     @nn.compact
     def __call__(self, obs: Tree) -> Array:
         features = flatten(obs)
         for width in self.hidden:
-            features = nn.relu(dense(width, self.dtype)(features))
+            features = activate(dense(width, self.dtype)(features), self.layer_norm)
         return features
 
 
@@ -55,6 +61,7 @@ class CNN(nn.Module):
     subtract_background: bool
     hidden: tuple[int, ...]
     dtype: DTypeLike = jnp.float32
+    layer_norm: bool = False
 
     @nn.compact
     def __call__(self, obs: Tree) -> Array:
@@ -64,11 +71,11 @@ class CNN(nn.Module):
             for layer in zip(self.channels, self.kernels, self.strides, strict=True):
                 if min(image.shape[1:3]) + 2 * self.padding < layer[1]:
                     raise InputError(f"kernels {self.kernels} are too large for this observation")
-                image = nn.relu(Conv(*layer, self.padding, self.dtype)(image))
+                image = activate(Conv(*layer, self.padding, self.dtype)(image), self.layer_norm)
             return image
 
         images, others = _split(obs, rank=4, needs="network cnn needs an image")
-        return MLP(self.hidden, self.dtype)([*map(convolve, images), *others])
+        return MLP(self.hidden, self.dtype, self.layer_norm)([*map(convolve, images), *others])
 
 
 class PerAction(nn.Module):
@@ -80,6 +87,7 @@ class PerAction(nn.Module):
 
     hidden: tuple[int, ...]
     dtype: DTypeLike = jnp.float32
+    layer_norm: bool = False
 
     @nn.compact
     def __call__(self, obs: Tree) -> Array:
@@ -89,7 +97,7 @@ class PerAction(nn.Module):
         for width in self.hidden:
             shared = dense(width, self.dtype, gain=0.5)(context)
             own = dense(width, self.dtype, use_bias=False)(rows.reshape(-1, rows.shape[-1]))
-            rows = nn.relu(own.reshape(*rows.shape[:2], width) + shared)
+            rows = activate(own.reshape(*rows.shape[:2], width) + shared, self.layer_norm)
             context = mean_over_actions(rows)
         return rows
 
@@ -105,6 +113,7 @@ class Centroids(nn.Module):
     crop: tuple[float, float]
     strips: tuple[float, ...]
     dtype: DTypeLike = jnp.float32
+    layer_norm: bool = False
 
     @nn.nowrap
     def pool(self, obs: Tree) -> Tree:
@@ -147,7 +156,7 @@ class Centroids(nn.Module):
 
     @nn.compact
     def __call__(self, pooled: Tree) -> Array:
-        return MLP(self.hidden, self.dtype)(pooled)
+        return MLP(self.hidden, self.dtype, self.layer_norm)(pooled)
 
 
 def mean_over_actions(rows: Array) -> Array:

@@ -10,6 +10,7 @@ from jax import Array
 
 from arcade_jax.envs.arrays import select
 from arcade_jax.envs.env import Tree
+from arcade_jax.rl.exploration import at_random
 from arcade_jax.rl.policy import Policy
 from arcade_jax.rl.rollout import Games
 
@@ -30,12 +31,21 @@ class Play(struct.PyTreeNode):
         games = Games.reset(reset_key, policy.env, lambda _: policy.params, count)
         return cls(key, games, jax.vmap(lambda _: policy.initial_carry())(jnp.arange(count)))
 
-    def step(self, policy: Policy) -> "Play":
-        now, count = self.games.timestep, len(self.games.lengths)
-        keys = jax.random.split(self.key, 2 * count + 1)
-        carry, action = jax.vmap(policy.act)(keys[:count], self.carry, now.obs, first=now.first)
-        games = self.games.step(keys[count:-1], policy.env, lambda _: policy.params, action)
-        return Play(keys[-1], games, carry)
+    @property
+    def game_keys(self) -> Array:
+        """The keys that the games will get in the next step."""
+        return jax.random.split(jax.random.fold_in(self.key, 0), len(self.games.lengths))
+
+    def step(self, policy: Policy, noise: Array | None = None) -> tuple["Play", Array]:
+        """Plays one step, and returns its actions. `noise` is each env's share of random ones."""
+        now = self.games.timestep
+        keys = jax.random.split(jax.random.fold_in(self.key, 1), len(now.first) + 2)
+        carry, outputs, _ = jax.vmap(policy.think)(keys[2:], self.carry, now.obs, now.first)
+        action = jax.vmap(policy.choose)(keys[2:], outputs)
+        if noise is not None:
+            action = at_random(keys[1], action, noise, policy.env.num_actions)
+        games = self.games.step(self.game_keys, policy.env, lambda _: policy.params, action)
+        return Play(keys[0], games, jax.vmap(policy.remember)(carry, action)), action
 
 
 @functools.partial(jax.jit, static_argnames="count")
@@ -44,7 +54,7 @@ def play_episodes(key: Array, policy: Policy, count: int) -> Episodes:
 
     def step(loop: tuple[Play, Episodes, Array]) -> tuple[Play, Episodes, Array]:
         play, episodes, ended = loop
-        play = play.step(policy)
+        play, _ = play.step(policy)
         return play, select(ended, episodes, play.games.outcome), ended | play.games.timestep.last
 
     play = Play.begin(key, policy, count)

@@ -38,13 +38,21 @@ def run_epochs(
     *,
     epochs: int,
     minibatches: int,
+    whole_envs: bool = False,
 ) -> tuple[Tree, Metrics]:
-    """Calls `learn(state, minibatch)` on each part of a `[T, B, ...]` batch, `epochs` times."""
+    """Calls `learn(state, minibatch)` on each part of a `[T, B, ...]` batch, `epochs` times.
+
+    A minibatch is flat. With `whole_envs` it holds all the steps of some envs, time-major.
+    """
     chex.assert_equal_shape_prefix(jax.tree.leaves(batch), 2)
     steps, envs = jax.tree.leaves(batch)[0].shape[:2]
-    indices = jax.vmap(lambda key: deal(key, steps * envs, minibatches))(
-        jax.random.split(key, epochs)
-    )
+
+    def epoch(key: Array) -> Array:
+        if not whole_envs:
+            return deal(key, steps * envs, minibatches)
+        return deal(key, envs, minibatches)[:, None] + envs * jnp.arange(steps)[:, None]
+
+    indices = jax.vmap(epoch)(jax.random.split(key, epochs))
     state, metrics = jax.lax.scan(
         lambda state, chosen: learn(state, take(batch, chosen)),
         state,

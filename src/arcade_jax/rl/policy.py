@@ -21,8 +21,8 @@ class Policy(struct.PyTreeNode):
     greedy: bool = struct.field(pytree_node=False)
 
     def initial_carry(self) -> Tree:
-        """The memory to start with. A feed-forward network has none."""
-        return ()
+        """The memory to start with. A feed-forward network's is empty."""
+        return self.network.blank_memory(1)
 
     def act(
         self,
@@ -42,39 +42,33 @@ class Policy(struct.PyTreeNode):
             first: Whether an episode starts here, which clears the memory.
             greedy: Overrides whether the likeliest action is taken.
         """
-        carry, view = self.perceive(jax.random.fold_in(key, 1), carry, obs, first)
-        action = self.decide(key, view, greedy=greedy)
+        carry, outputs, _ = self.think(key, carry, obs, first)
+        action = self.choose(key, outputs, greedy=greedy)
         return self.remember(carry, action), action
 
     def predict(
         self, carry: Tree, obs: Tree, *, first: Array | bool = False
     ) -> tuple[Array, Array]:
         """Returns the action probabilities `[A]` and the value, for one env."""
-        logits, value = self._outputs(self.perceive(jax.random.key(0), carry, obs, first)[1])
-        return jax.nn.softmax(logits), value
+        _, outputs, value = self.think(jax.random.key(0), carry, obs, first)
+        return jax.nn.softmax(outputs), value
 
-    def perceive(
+    def think(
         self, key: Array, carry: Tree, obs: Tree, first: Array | bool
-    ) -> tuple[Tree, Tree]:
-        """Takes in a frame, and returns the carry and what the network is shown."""
-        return carry, obs
+    ) -> tuple[Tree, Array, Array]:
+        """Takes in a frame. Returns the carry, logits or action values `[A]`, and the value."""
+        obs, starts = jax.tree.map(lambda leaf: jnp.asarray(leaf)[None], (obs, first))
+        pooled = self.network.pool(obs)
+        outputs, value, carry = self.network.step(self.weights, pooled, carry, starts)
+        return carry, outputs[0], value[0]
 
-    def decide(self, key: Array, view: Tree, *, greedy: bool | None = None) -> Array:
-        """Picks an action from what `perceive` returned."""
-        distribution = distrax.Categorical(self._outputs(view)[0])
+    def choose(self, key: Array, outputs: Array, *, greedy: bool | None = None) -> Array:
+        """Picks an action from what `think` returned."""
+        distribution = distrax.Categorical(outputs)
         if self.greedy if greedy is None else greedy:
             return distribution.mode()
         return distribution.sample(seed=key)
 
     def remember(self, carry: Tree, action: Array) -> Tree:
         """Notes the action that was really taken."""
-        return carry
-
-    @property
-    def network_weights(self) -> Tree:
-        return self.weights
-
-    def _outputs(self, view: Tree) -> tuple[Array, Array]:
-        batch = jax.tree.map(lambda leaf: jnp.asarray(leaf)[None], view)
-        logits, value = self.network.run(self.network_weights, self.network.pool(batch))
-        return logits[0], value[0]
+        return carry.after(jnp.asarray(action)[None])

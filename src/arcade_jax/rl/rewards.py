@@ -53,7 +53,7 @@ class RewardScaler(struct.PyTreeNode):
         """Takes in a rollout's rewards, `[T, B]`, and returns them scaled.
 
         Args:
-            method: One of the choices of `PPOConfig.reward_scaling`.
+            method: One of the choices of `LearningConfig.reward_scaling`.
             rewards: `[T, B]`.
             decays: `[T, B]`, the discount, or 0 where the running return starts again.
             weights: `[T, B]`, 0 for steps that are not transitions.

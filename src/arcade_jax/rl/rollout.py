@@ -62,27 +62,31 @@ class Trajectory(struct.PyTreeNode):
     outcome: dict[str, Array]
     weight: Array  # 0 on a reset; else the chance that the episode had lasted until the action
 
-    def episode_metrics(self) -> Metrics:
-        """Means over the episodes that ended."""
-        return {f"train/{name}": Mean.of(value, self.last) for name, value in self.outcome.items()}
+
+def episode_metrics(outcome: dict[str, Array], last: Array) -> Metrics:
+    """Means over the episodes that ended."""
+    return {f"train/{name}": Mean.of(value, last) for name, value in outcome.items()}
 
 
 def rollout(
     key: Array,
     env: Env,
     params_of: ParamsOf,
-    games: Games,
-    act: Callable[[Array, Tree], tuple[Array, Tree]],
+    start: tuple[Games, Tree],
+    act: Callable[[Array, Tree, TimeStep], tuple[Tree, Array, Tree]],
     steps: int,
-) -> tuple[Games, Trajectory]:
-    """Plays `steps` steps, with `act(key, obs)` giving the actions and what to record."""
+) -> tuple[tuple[Games, Tree], Trajectory]:
+    """Plays `steps` steps from some games and the agent's memory of them.
 
-    def step(games: Games, keys: Array) -> tuple[Games, Trajectory]:
-        action, record = act(keys[0], games.timestep.obs)
-        survival = games.survival
-        games = games.step(keys[1:], env, params_of, action)
+    `act(key, memory, timestep)` gives the next memory, the actions and what to record.
+    """
+
+    def step(loop: tuple[Games, Tree], keys: Array) -> tuple[tuple[Games, Tree], Trajectory]:
+        before, memory = loop
+        memory, action, record = act(keys[0], memory, before.timestep)
+        games = before.step(keys[1:], env, params_of, action)
         now = games.timestep
-        return games, Trajectory(
+        return (games, memory), Trajectory(
             action,
             record,
             now.reward,
@@ -90,7 +94,7 @@ def rollout(
             now.first,
             now.last,
             games.outcome,
-            survival * ~now.first,
+            before.survival * ~now.first,
         )
 
-    return jax.lax.scan(step, games, jax.random.split(key, (steps, 1 + len(games.lengths))))
+    return jax.lax.scan(step, start, jax.random.split(key, (steps, 1 + len(start[0].lengths))))

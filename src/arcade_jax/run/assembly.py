@@ -1,5 +1,7 @@
 """From a config to the env and learner that it names."""
 
+from collections.abc import Callable
+
 import jax
 import numpy as np
 
@@ -8,13 +10,27 @@ from arcade_jax.config.schema import Config, GameConfig
 from arcade_jax.envs.env import Tree
 from arcade_jax.envs.game import GameEnv
 from arcade_jax.errors import InputError
+from arcade_jax.learners.dqn import DQN
 from arcade_jax.learners.dreaming import Dreamer
 from arcade_jax.learners.learner import Inputs, Learner
+from arcade_jax.learners.online import OnlineDreamer
 from arcade_jax.learners.ppo import PPO
+from arcade_jax.learners.pqn import PQN
 from arcade_jax.nets.actor_critic import build_network
 from arcade_jax.rl.policy import Policy
-from arcade_jax.world_model.dream_env import DreamEnv, DreamPolicy
+from arcade_jax.rl.replay import bytes_a_frame
+from arcade_jax.run import devices
+from arcade_jax.world_model.dream_env import DreamEnv
+from arcade_jax.world_model.dream_policy import DreamPolicy
 from arcade_jax.world_model.rssm import RSSM
+
+_LEARNERS: dict[str, Callable[..., Learner]] = {
+    "ppo": PPO,
+    "dqn": DQN,
+    "pqn": PQN,
+    "dream": Dreamer,
+    "dream-online": OnlineDreamer,
+}
 
 
 def build_env(config: GameConfig) -> tuple[GameEnv, Tree]:
@@ -38,9 +54,10 @@ def build_learner(config: Config) -> tuple[Learner, Inputs]:
         for stage in config.staging.stages:
             params.replace(**{config.staging.stage_param: stage})
     blank_policy(config)
-    learner: Learner = (
-        Dreamer(config, build_model(config)) if config.world.dream else PPO(config, env)
-    )
+    learner = _LEARNERS[config.run.learner](config, build_model(config) if config.dreams else env)
+    if isinstance(learner, DQN | OnlineDreamer):
+        frames = config.q.replay_capacity * config.run.seeds
+        devices.require_memory(frames * bytes_a_frame(learner.specs), "replay_capacity")
     updates = -(-config.run.total_steps // learner.steps_per_update)
     if updates >= 2**31:
         raise InputError(f"total_steps is too large: it needs {updates} updates, above 2**31")
@@ -50,8 +67,8 @@ def build_learner(config: Config) -> tuple[Learner, Inputs]:
 def blank_policy(config: Config) -> Policy:
     """The config's policy, with the shapes of its weights in their place."""
     env, params = build_env(config.game)
-    dream = DreamEnv(build_model(config)) if config.world.dream else None
-    network = build_network(config.model, dream or env)
+    dream = DreamEnv(build_model(config)) if config.dreams else None
+    network = build_network(config, dream or env)
     shapes = jax.eval_shape(lambda: network.initial_weights(jax.random.key(0), dream or env))
     if dream is None:
         return Policy(shapes, params, env, network, config.run.greedy)

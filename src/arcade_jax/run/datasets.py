@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -17,10 +16,10 @@ from arcade_jax.envs.env import Tree
 from arcade_jax.envs.game import GameEnv
 from arcade_jax.errors import InputError, require_output
 from arcade_jax.rl.policy import Policy
-from arcade_jax.rl.rollout import Games
+from arcade_jax.rl.replay import Frames, pack
 from arcade_jax.run.folder import FORMAT_VERSION, require_readable
 from arcade_jax.run.scoring import first_key, prepare
-from arcade_jax.world_model.frames import Frames, frame_spec, pack
+from arcade_jax.world_model.recording import Recording, recorded_spec
 
 _MOST_ENVS, _STEPS_A_CALL = 250, 64
 
@@ -73,7 +72,7 @@ def collect(
 
 def read_dataset(path: str | Path, env: GameEnv) -> Frames:
     """Reads packed frames that were recorded from `env`."""
-    path, specs = Path(path).expanduser(), frame_spec(env)
+    path, specs = Path(path).expanduser(), recorded_spec(env)
     try:
         with np.load(path, allow_pickle=False) as file:
             about = json.loads(file["about"].item())
@@ -113,40 +112,15 @@ def _record(key: Array, teacher: Policy, env: GameEnv, noise: np.ndarray, wanted
     return jax.tree.map(lambda *leaves: np.concatenate(leaves)[order], *pieces)
 
 
-@functools.partial(jax.jit, static_argnums=(2, 3))
-def _begin(key: Array, teacher: Policy, env: GameEnv, count: int) -> Tree:
-    # The teacher's env and the recorded one get the same keys and actions, so they stay in step.
-    games = {e: Games.reset(key, e, lambda _: teacher.params, count) for e in (teacher.env, env)}
-    carry = jax.vmap(lambda _: teacher.initial_carry())(jnp.arange(count))
-    action, died = jnp.zeros(count, jnp.int32), jnp.zeros(count, bool)
-    return jax.random.fold_in(key, 1), carry, list(games.values()), action, died
+_begin = jax.jit(Recording.begin, static_argnums=(2, 3))
 
 
 @functools.partial(jax.jit, static_argnums=2)
-def _advance(loop: Tree, teacher: Policy, env: GameEnv, noise: Array) -> tuple[Tree, Tree]:
-    count, envs = len(noise), list(dict.fromkeys([teacher.env, env]))
+def _advance(
+    recording: Recording, teacher: Policy, env: GameEnv, noise: Array
+) -> tuple[Recording, Tree]:
+    def step(before: Recording, _: None) -> tuple[Recording, Tree]:
+        after, frames = before.step(teacher, env, noise)
+        return after, (pack(frames, recorded_spec(env)), before.games.timestep.last)
 
-    def step(loop: Tree, _: None) -> tuple[Tree, Tree]:
-        key, carry, games, action, died = loop
-        now, seen = games[-1].timestep, games[0].timestep.obs
-        scene = jax.vmap(env.game.scene)(games[-1].state.game) if env.game.scene_spec else None
-        frames = Frames(now.obs, scene, action, now.reward, now.first, now.terminated, died)
-
-        key, *keys = jax.random.split(key, 5)
-        act_keys, step_keys = (jax.random.split(each, count) for each in keys[:2])
-        carry, action = jax.vmap(teacher.act)(act_keys, carry, seen, first=now.first)
-        at_random = jax.random.randint(keys[2], (count,), 0, env.num_actions)
-        action = jnp.where(jax.random.uniform(keys[3], (count,)) < noise, at_random, action)
-        carry = jax.vmap(teacher.remember)(carry, action)
-        games = [
-            each.step(step_keys, its_env, lambda _: teacher.params, action)
-            for each, its_env in zip(games, envs, strict=True)
-        ]
-
-        then = games[-1].timestep
-        died = (then.terminated & ~then.success) | (
-            then.info.get("lives", 0) < now.info.get("lives", 0)
-        )
-        return (key, carry, games, action, died), (pack(frames, frame_spec(env)), now.last)
-
-    return jax.lax.scan(step, loop, length=_STEPS_A_CALL)
+    return jax.lax.scan(step, recording, length=_STEPS_A_CALL)

@@ -7,6 +7,11 @@ from typing import Any
 
 import jax
 import platformdirs
+import psutil
+
+from arcade_jax.errors import InputError
+
+_COPIES = 3  # of the state: in use, on its way through a chunk, and being saved
 
 
 def has_accelerator() -> bool:
@@ -23,6 +28,19 @@ def describe() -> dict[str, Any]:
         "versions": {"python": platform.python_version()}
         | {name: importlib.metadata.version(name) for name in packages},
     }
+
+
+def require_memory(size: int, setting: str) -> None:
+    """Refuses a state of `size` bytes that the device could not train with."""
+    if has_accelerator():
+        memory = jax.local_devices()[0].memory_stats()["bytes_limit"]
+    else:
+        memory = psutil.virtual_memory().total
+    if _COPIES * size > memory:
+        raise InputError(
+            f"{setting} is too large: it takes {size / 1e9:.1f} GB, so training needs "
+            f"{_COPIES * size / 1e9:.1f} GB, and this device has {memory / 1e9:.1f} GB"
+        )
 
 
 def use_compilation_cache() -> None:

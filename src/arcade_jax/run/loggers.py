@@ -1,11 +1,16 @@
 """Where a seed's metrics go."""
 
+import contextlib
 import json
-from typing import Protocol
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Protocol
 
 from tensorboardX import SummaryWriter
 
-from arcade_jax.run.folder import SeedFolder, replace_text
+from arcade_jax.run.folder import RunFolder, SeedFolder, replace_text
+
+if TYPE_CHECKING:
+    from arcade_jax.run.wandb_logger import WandbLogger
 
 
 class Logger(Protocol):
@@ -14,6 +19,21 @@ class Logger(Protocol):
     def log(self, row: dict[str, float]) -> None: ...
 
     def close(self) -> None: ...
+
+
+@contextlib.contextmanager
+def dashboards(folder: RunFolder) -> Iterator[dict[int, "WandbLogger"]]:
+    """Opens each seed's W&B run, unless W&B is disabled."""
+    if folder.config.run.wandb == "disabled":
+        yield {}
+        return
+    from arcade_jax.run.wandb_logger import WandbLogger
+
+    with contextlib.ExitStack() as stack:
+        yield {
+            seed: stack.enter_context(contextlib.closing(WandbLogger(folder, seed)))
+            for seed in folder.seeds
+        }
 
 
 class JsonLines:

@@ -1,6 +1,5 @@
 """The stages before a dream: collect, then fit. Each has a place of its own in the run folder."""
 
-import functools
 import hashlib
 import shutil
 from collections.abc import Callable
@@ -11,23 +10,23 @@ import numpy as np
 
 from arcade_jax.config import overrides
 from arcade_jax.config.schema import Config
-from arcade_jax.envs.env import Tree
+from arcade_jax.envs.arrays import at
 from arcade_jax.errors import InputError
 from arcade_jax.learners.fitting import Fit, Split
 from arcade_jax.learners.learner import Inputs
+from arcade_jax.rl.replay import Frames, Replay
 from arcade_jax.run import checkpoints, datasets
 from arcade_jax.run.assembly import build_env, build_model
 from arcade_jax.run.folder import RunFolder, SeedFolder, replace_text
+from arcade_jax.run.loggers import dashboards
 from arcade_jax.run.policies import load_policy
 from arcade_jax.run.runner import Runner
 from arcade_jax.world_model import quality
 from arcade_jax.world_model.dream_env import DreamParams, find_starts
-from arcade_jax.world_model.frames import Frames, frame_spec, sample_windows
 from arcade_jax.world_model.rssm import RSSM
 
 _HELD_OUT = 0.05
-_START_WINDOWS = 256
-_AGENT_ONLY = {"horizon", "dream_view", "dream_starts", "until"}
+_AGENT_ONLY = {"horizon", "dream_starts", "until"}
 
 
 def check(config: Config) -> None:
@@ -67,7 +66,8 @@ def prepare_dream(folder: RunFolder, say: Callable[..., None], *, quiet: bool) -
 
     shapes = jax.eval_shape(model.init, jax.random.key(0))
     weights = checkpoints.read_arrays(SeedFolder(stage).policy(final=True), shapes)
-    return DreamParams(weights, _starts(model, weights, split.training, config.run.seed))
+    key = jax.random.key(config.run.seed)
+    return DreamParams(weights, find_starts(model, weights, key, split.training))
 
 
 def _is_done(stage: Path, fingerprint: str) -> bool:
@@ -95,9 +95,7 @@ def _split(frames: Frames, config: Config) -> Split:
         raise InputError(
             "the dataset is too small to hold out whole windows; collect more episodes"
         )
-    return Split(
-        *(jax.tree.map(lambda leaf, part=part: leaf[part], frames) for part in np.s_[:cut, cut:])
-    )
+    return Split(*(Replay.holding(at(frames, part)) for part in np.s_[:cut, cut:]))
 
 
 def _fit(stage: Path, parent: RunFolder, model: RSSM, split: Split, *, quiet: bool) -> None:
@@ -116,19 +114,5 @@ def _fit(stage: Path, parent: RunFolder, model: RSSM, split: Split, *, quiet: bo
         }
         about = parent.about | {"id": parent.about["id"] + "-model"}
         folder = RunFolder.create(stage, overrides.override(parent.config, settings), about)
-    Runner(learner, Inputs(None, np.int32(updates), split), folder).run(quiet=quiet)
-
-
-@functools.partial(jax.jit, static_argnums=0)
-def _starts(model: RSSM, weights: Tree, packed: Frames, seed: int) -> Tree:
-    length = model.config.window_length
-
-    def batch(key: jax.Array) -> Tree:
-        sample_key, filter_key = jax.random.split(key)
-        specs = frame_spec(model.env)
-        frames = sample_windows(sample_key, packed, specs, length=length, count=_START_WINDOWS)
-        return find_starts(model, weights, filter_key, frames)
-
-    batches = -(-model.config.dream_starts // (_START_WINDOWS * (length - length // 3)))
-    stacked = jax.lax.map(batch, jax.random.split(jax.random.key(seed), batches))
-    return jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2), stacked)
+    with dashboards(folder) as boards:
+        Runner(learner, Inputs(None, np.int32(updates), split), folder).run(boards, quiet=quiet)

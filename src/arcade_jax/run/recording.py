@@ -1,6 +1,8 @@
 """Filming a policy."""
 
-from collections.abc import Callable, Iterator
+import contextlib
+import itertools
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +11,18 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from arcade_jax.envs.arrays import at
 from arcade_jax.envs.env import Tree
 from arcade_jax.errors import InputError
 from arcade_jax.rl.evaluation import Play
 from arcade_jax.rl.policy import Policy
 from arcade_jax.run.scoring import fresh_key, prepare
 from arcade_jax.view import video
-from arcade_jax.world_model.dream_env import DreamPolicy
+from arcade_jax.world_model.dream_policy import DreamPolicy
 from arcade_jax.world_model.quality import open_loop
 
 _FRAMES_A_CALL = 32
+_DREAM_STEPS = 15
 _GAMES = 2  # only the first is filmed, but XLA compiles a batch three times as fast as one game
 
 
@@ -47,29 +51,48 @@ def record(
     out, key = video.checked_path(out), fresh_key(seed)
     if steps < 1:
         raise InputError(f"steps must be at least 1, not {steps}")
-    policy = prepare(policy, greedy, params)
+    policy = _filmable(prepare(policy, greedy, params), dream)
+    frames = itertools.islice(_episode(key, policy, dream), steps + 1)
+    video.write(out, frames, policy.env.game.steps_per_second(policy.params))
+    return out
+
+
+def watch(
+    policy: Policy | str | Path,
+    *,
+    dream: bool = False,
+    seed: int = 0,
+    greedy: bool | None = None,
+    **params: Any,
+) -> None:
+    """Like `record`, but shows one episode after another in a window, until that is closed."""
+    from arcade_jax.view.window import Window
+
+    key, title = fresh_key(seed), "arcade_jax" if isinstance(policy, Policy) else str(policy)
+    with contextlib.closing(Window(title)) as window:
+        policy = _filmable(prepare(policy, greedy, params), dream)
+        keys = itertools.accumulate(itertools.count(), jax.random.fold_in, initial=key)
+        frames = (frame for key in keys for frame in _episode(key, policy, dream))
+        window.play(frames, policy.env.game.steps_per_second(policy.params))
+
+
+def _filmable(policy: Policy, dream: bool) -> Policy:
     game = policy.env.game
     if not game.has_picture:
         raise InputError(f"{type(game).__name__} has no picture: it defines no `draw`")
     if dream and not (isinstance(policy, DreamPolicy) and game.scene_spec):
         raise InputError("dream needs a policy that was trained in a world model of a drawn game")
-    video.write(
-        out,
-        _frames(key, policy, steps, _film_dream if dream else _film),
-        game.steps_per_second(policy.params),
-    )
-    return out
+    return policy
 
 
-def _frames(key: Array, policy: Policy, steps: int, film: Callable) -> Iterator[np.ndarray]:
-    loop = _begin(key, policy)
+def _episode(key: Array, policy: Policy, dream: bool) -> Iterator[np.ndarray]:
+    play = _begin(key, policy)
     while True:
-        loop, filmed = film(loop, policy)
+        play, filmed = (_film_dream if dream else _film)(play, policy)
         for frame, last in zip(*jax.device_get(filmed), strict=True):
             yield frame
-            if last or steps == 0:
+            if last:
                 return
-            steps -= 1
 
 
 @jax.jit
@@ -81,7 +104,7 @@ def _begin(key: Array, policy: Policy) -> Play:
 def _film(play: Play, policy: Policy) -> tuple[Play, tuple[Array, Array]]:
     def step(play: Play, _: None) -> tuple[Play, Tree]:
         shown = jax.tree.map(lambda leaf: leaf[0], (play.games.state, play.games.timestep.last))
-        return play.step(policy), shown
+        return play.step(policy)[0], shown
 
     play, (states, last) = jax.lax.scan(step, play, length=_FRAMES_A_CALL)
     return play, (jax.vmap(policy.env.render)(states), last)
@@ -89,20 +112,19 @@ def _film(play: Play, policy: Policy) -> tuple[Play, tuple[Array, Array]]:
 
 @jax.jit
 def _film_dream(play: Play, policy: DreamPolicy) -> tuple[Play, tuple[Array, Array]]:
-    """One dream's length of the real game, on the left, and of the dream."""
-    model, weights = policy.dream.model, policy.weights["model"]
+    """A stretch of the real game, on the left, and of the dream."""
+    model, game = policy.dream.model, policy.env.game
 
     def step(play: Play, _: None) -> tuple[Play, Tree]:
-        following = play.step(policy)
-        shown = (play.games.state, play.games.timestep.last, following.carry)
-        return following, jax.tree.map(lambda leaf: leaf[0], shown)
+        following, action = play.step(policy)
+        shown = (play.games.state.game, play.games.timestep.last, following.carry.latent, action)
+        return following, at(shown, 0)
 
-    following, (states, last, (latents, actions, _)) = jax.lax.scan(
-        step, play, length=model.config.horizon + 1
-    )
-    seen = jax.tree.map(lambda leaf: leaf[0], latents)
-    dreamt = open_loop(model, weights, play.key, seen, actions[:-1, None])
-    dreamt = jax.tree.map(lambda first, rest: jnp.concatenate([first, rest[:, 0]]), seen, dreamt)
-    real = jax.vmap(policy.env.render)(states)
-    imagined = jax.vmap(policy.env.game.draw)(model.picture(weights, "scene", dreamt))
-    return following, (video.side_by_side(real, imagined), last)
+    following, (states, last, latents, actions) = jax.lax.scan(step, play, length=_DREAM_STEPS + 1)
+    real = jax.vmap(game.scene)(states)
+    start = at(latents, 0), at(real, np.s_[:1])
+    dreamt = open_loop(model, policy.weights["model"], play.key, *start, actions[:-1, None])[
+        "scene"
+    ]
+    dreamt = jax.tree.map(lambda seen, rest: jnp.concatenate([seen[:1], rest[:, 0]]), real, dreamt)
+    return following, (video.side_by_side(*map(jax.vmap(game.draw), (real, dreamt))), last)

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import time
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 import jax
@@ -63,7 +64,7 @@ class Runner:
         reached = goal is not None and all(s is not None and s >= goal for s in self.top_scores)
         return reached or self.updates >= self.total_updates
 
-    def run(self, *, quiet: bool = False) -> None:
+    def run(self, dashboards: Mapping[int, Logger], *, quiet: bool = False) -> None:
         """Trains until finished. On Ctrl-C or SIGTERM it saves first, and then raises."""
         if self.finished:
             self._save_policies()  # the last save may have been cut short
@@ -72,6 +73,8 @@ class Runner:
         with contextlib.ExitStack() as stack:
             bar = stack.enter_context(ProgressBar(self.env_steps, total_steps, quiet=quiet))
             loggers = [self._open_loggers(seed, stack) for seed in self.folder.seeds]
+            for seed_loggers, dashboard in zip(loggers, dashboards.values(), strict=False):
+                seed_loggers.append(dashboard)
             self._compile()
             interrupted = stack.enter_context(deferred_interrupts())
             saved = self.seconds
@@ -176,15 +179,10 @@ class Runner:
     def _open_loggers(self, seed: int, stack: contextlib.ExitStack) -> list[Logger]:
         folder = self.folder.seeds[seed]
         folder.path.mkdir(exist_ok=True)
-        loggers: list[Logger] = [
+        return [
             stack.enter_context(contextlib.closing(kind(folder, self.env_steps)))
             for kind in (JsonLines, TensorBoard)
         ]
-        if self.config.wandb != "disabled":
-            from arcade_jax.run.wandb_logger import WandbLogger
-
-            loggers.append(stack.enter_context(contextlib.closing(WandbLogger(self.folder, seed))))
-        return loggers
 
 
 @jax.jit

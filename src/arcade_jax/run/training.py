@@ -17,6 +17,7 @@ from arcade_jax.rl.policy import Policy
 from arcade_jax.run import checkpoints, devices, pipeline
 from arcade_jax.run.assembly import build_learner
 from arcade_jax.run.folder import RunFolder, replace_text
+from arcade_jax.run.loggers import dashboards
 from arcade_jax.run.policies import load_policy
 from arcade_jax.run.runner import Runner
 from arcade_jax.run.scoring import evaluate
@@ -57,7 +58,7 @@ def train(
         chosen = overrides.override(chosen, overrides.read_settings(config))
     chosen = overrides.override(chosen, settings)
     learner, inputs = _prepare(chosen)
-    if chosen.world.dream:
+    if chosen.run.learner == "dream":
         pipeline.check(chosen)
     folder = RunFolder.create(run_dir, chosen, {"id": uuid.uuid4().hex[:12], **devices.describe()})
     with folder.locked():
@@ -99,22 +100,34 @@ def _prepare(config: Config) -> tuple[Learner, Inputs]:
 
 def _complete(learner: Learner, inputs: Inputs, folder: RunFolder, quiet: bool) -> Result:
     """Trains to the end, then scores the best policies and shows them."""
-    config, began = folder.config.run, time.monotonic()
+    began = time.monotonic()
     console = Console(quiet=quiet, markup=False, highlight=False, soft_wrap=True)
     console.print(
         f"Training {folder.config.preset} on {devices.describe()['device']}: {folder.path}"
     )
     try:
-        if folder.config.world.dream:
+        if folder.config.run.learner == "dream":
             inputs = inputs.replace(data=pipeline.prepare_dream(folder, console.print, quiet=quiet))
             if folder.config.world.until == "model":
                 return Result(folder.path, folder.config, 0, time.monotonic() - began, [], [])
         runner = Runner(learner, inputs, folder, earlier_seconds=time.monotonic() - began)
-        runner.run(quiet=quiet)
+        with dashboards(folder) as boards:
+            runner.run(boards, quiet=quiet)
+            result = _score(runner, folder, console)
+            curve, videos = _draw_curve(folder), _film(folder, result.policies[0])
+            for index, board in enumerate(boards.values()):
+                board.conclude(result.evaluations[index], [] if index else videos, result.env_steps)
     except (KeyboardInterrupt, SystemExit):
         console.print(f"Stopped. Continue with: {terminal.command('resume', folder.path)}")
         raise
+    console.print("Wrote", " and ".join(map(str, [curve, *videos])))
+    first = next(iter(folder.seeds.values())).path
+    console.print(f"Next, try: {terminal.command('watch', first, '--out', 'game.mp4')}")
+    return result
 
+
+def _score(runner: Runner, folder: RunFolder, console: Console) -> Result:
+    config = folder.config.run
     policies, evaluations = [], []
     for seed, seed_folder in folder.seeds.items():
         policy = load_policy(seed_folder.path)
@@ -131,22 +144,23 @@ def _complete(learner: Learner, inputs: Inputs, folder: RunFolder, quiet: bool) 
     console.print(
         f"{result.env_steps:,} steps a seed, trained and scored in {result.seconds:.0f} s"
     )
-
-    console.print("Wrote", " and ".join(map(str, _write_pictures(folder, policies[0]))))
-    first = next(iter(folder.seeds.values())).path
-    console.print(f"Next, try: {terminal.command('watch', first, '--out', 'game.mp4')}")
     return result
 
 
-def _write_pictures(folder: RunFolder, policy: Policy) -> list[Path]:
-    from arcade_jax.run.recording import record
+def _draw_curve(folder: RunFolder) -> Path:
     from arcade_jax.view.plots import plot_learning_curve
 
-    written = [folder.path / "curve.png"]
     histories = {seed: each.read_metrics() for seed, each in folder.seeds.items()}
-    plot_learning_curve(histories, folder.config.preset, written[0])
-    if policy.env.game.has_picture:
-        written.append(record(policy, folder.path / "agent.gif", steps=600))
-        if folder.config.world.dream and policy.env.game.scene_spec:
-            written.append(record(policy, folder.path / "dream.gif", steps=300, dream=True))
-    return written
+    plot_learning_curve(histories, folder.config.preset, folder.path / "curve.png")
+    return folder.path / "curve.png"
+
+
+def _film(folder: RunFolder, policy: Policy) -> list[Path]:
+    from arcade_jax.run.recording import record
+
+    if not policy.env.game.has_picture:
+        return []
+    videos = [record(policy, folder.path / "agent.gif", steps=600)]
+    if folder.config.dreams and policy.env.game.scene_spec:
+        videos.append(record(policy, folder.path / "dream.gif", steps=300, dream=True))
+    return videos

@@ -1,6 +1,8 @@
 """Metrics for Weights & Biases."""
 
 import os
+from pathlib import Path
+from typing import Any
 
 import wandb
 
@@ -25,6 +27,7 @@ class WandbLogger:
         online = config.run.wandb == "online"
         if not online:
             os.environ.setdefault("WANDB_ERROR_REPORTING", "false")  # offline sends nothing at all
+        folder.seeds[seed].path.mkdir(exist_ok=True)
         self._run = wandb.init(
             mode=config.run.wandb,
             project=os.environ.get("WANDB_PROJECT", "arcade_jax"),
@@ -42,6 +45,12 @@ class WandbLogger:
 
     def log(self, row: dict[str, float]) -> None:
         self._run.log(row)
+
+    def conclude(self, scores: dict[str, Any], videos: list[Path], env_steps: int) -> None:
+        """Adds the final evaluation to the summary, and the clips."""
+        self._run.summary.update({f"final/{name}": value for name, value in scores.items()})
+        if clips := {f"video/{path.stem}": wandb.Video(str(path), format="gif") for path in videos}:
+            self._run.log(clips | {"env_steps": env_steps})
 
     def close(self) -> None:
         self._run.finish()

@@ -1,6 +1,7 @@
-"""A world model as an env, and the policy that was learned in it."""
+"""A world model as an env."""
 
 import dataclasses
+import functools
 
 import jax
 import jax.numpy as jnp
@@ -8,12 +9,14 @@ import numpy as np
 from flax import struct
 from jax import Array
 
-from arcade_jax.envs.arrays import select
+from arcade_jax.envs.arrays import at, merge_axes, select
 from arcade_jax.envs.env import Spec, TimeStep, Tree
-from arcade_jax.rl.policy import Policy
+from arcade_jax.rl.replay import Replay
 from arcade_jax.world_model import likelihoods
-from arcade_jax.world_model.frames import Frames
+from arcade_jax.world_model.recording import recorded_spec
 from arcade_jax.world_model.rssm import RSSM, Latent
+
+_START_WINDOWS = 256
 
 
 class Starts(struct.PyTreeNode):
@@ -21,6 +24,7 @@ class Starts(struct.PyTreeNode):
 
     memory: Array  # float16 [N, H]
     classes: Array  # uint8 [N, V]
+    frame: Tree  # [N, ...]
     terminated: Array  # bool [N]
 
 
@@ -38,15 +42,30 @@ class DreamState(struct.PyTreeNode):
     steps: Array  # int32 []
 
 
-def find_starts(model: RSSM, weights: Tree, key: Array, frames: Frames) -> Starts:
-    """Filters `[T, B]` frames, and keeps the later states, which have seen enough."""
-    latents, _ = model.filter(weights, key, frames)
-    starts = Starts(
-        latents.memory.astype(jnp.float16),
-        latents.sample.argmax(axis=-1).astype(jnp.uint8),
-        frames.terminated,
-    )
-    return jax.tree.map(lambda leaf: jax.lax.collapse(leaf[len(leaf) // 3 :], 0, 2), starts)
+@functools.partial(jax.jit, static_argnums=0)
+def find_starts(model: RSSM, weights: Tree, key: Array, replay: Replay) -> Starts:
+    """Filters random windows, and keeps their later states, which have seen enough."""
+    length, specs = model.config.window_length, recorded_spec(model.env)
+    later = np.s_[length // 3 :]
+
+    def batch(key: Array) -> Starts:
+        sample_key, filter_key = jax.random.split(key)
+        frames = replay.sample(sample_key, specs, length=length, count=_START_WINDOWS)
+        latents = model.filter(weights, filter_key, frames)[0]
+        return merge_axes(at(_as_starts(latents, frames.terminated), later))
+
+    batches = -(-model.config.dream_starts // (_START_WINDOWS * (length - later.start)))
+    return merge_axes(jax.lax.map(batch, jax.random.split(key, batches)))
+
+
+def blank_starts(model: RSSM) -> Starts:
+    """One start, for where dreams are needed before any play has been seen."""
+    return _as_starts(model.blank(1), jnp.zeros(1, bool))
+
+
+def _as_starts(latents: Latent, terminated: Array) -> Starts:
+    classes = latents.sample.argmax(axis=-1).astype(jnp.uint8)
+    return Starts(latents.memory.astype(jnp.float16), classes, latents.frame, terminated)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,25 +84,26 @@ class DreamEnv:
 
     @property
     def observation_spec(self) -> Tree:
+        """The agent sees the model's whole state."""
         config = self.model.config
-        if config.dream_view == "decoded":
-            return self.model.env.observation_spec
-        size = config.memory_size + config.latent_variables * config.latent_classes
-        return Spec((size,), np.float32, -1, 1)
+        return {
+            "memory": Spec((config.memory_size,), np.float32, -1, 1),
+            "sample": Spec((config.latent_variables * config.latent_classes,), np.float32, 0, 1),
+            "frame": self.model.env.observation_spec,
+        }
 
     @property
     def default_params(self) -> Tree:
         raise AttributeError("a dream has no default params: it needs a fitted model")
 
-    def view(self, weights: Tree, latent: Latent) -> Tree:
+    def view(self, latent: Latent) -> Tree:
         """What the agent sees of one state, be it dreamt or filtered from the real game."""
-        decoded = self.model.config.dream_view == "decoded"
-        batch = self.model.picture(weights, "obs", latent) if decoded else latent.features
-        return jax.tree.map(lambda leaf: leaf[0], batch)
+        memory, sample, frame = at((latent.memory, latent.sample, latent.frame), 0)
+        return {"memory": memory, "sample": sample.reshape(-1), "frame": frame}
 
     def reset(self, key: Array, params: DreamParams) -> tuple[DreamState, TimeStep]:
         state, discount = self._start(key, params)
-        return state, self._emit(state, jnp.float32(0), discount, params)
+        return state, self._emit(state, jnp.float32(0), discount)
 
     def step(
         self, key: Array, state: DreamState, action: Array, params: DreamParams
@@ -94,20 +114,18 @@ class DreamEnv:
         dreamt = DreamState(latent, state.steps + 1), jax.nn.sigmoid(-outcome.terminated[0])
         over = state.steps == self.model.config.horizon
         state, discount = select(over, self._start(key, params), dreamt)
-        return state, self._emit(state, jnp.where(over, 0, reward), discount, params)
+        return state, self._emit(state, jnp.where(over, 0, reward), discount)
 
     def _start(self, key: Array, params: DreamParams) -> tuple[DreamState, Array]:
         index = jax.random.randint(key, (1,), 0, len(params.starts.terminated))
-        start = jax.tree.map(lambda leaf: leaf[index], params.starts)
+        start = at(params.starts, index)
         sample = jax.nn.one_hot(start.classes, self.model.config.latent_classes)
-        latent = Latent(start.memory.astype(jnp.float32), sample)
+        latent = Latent(start.memory.astype(jnp.float32), sample, start.frame)
         return DreamState(latent, jnp.int32(0)), jnp.float32(~start.terminated[0])
 
-    def _emit(
-        self, state: DreamState, reward: Array, discount: Array, params: DreamParams
-    ) -> TimeStep:
+    def _emit(self, state: DreamState, reward: Array, discount: Array) -> TimeStep:
         return TimeStep(
-            obs=self.view(params.weights, state.latent),
+            obs=self.view(state.latent),
             reward=reward,
             discount=discount,
             first=state.steps == 0,
@@ -118,28 +136,3 @@ class DreamEnv:
             progress=jnp.float32(0),
             info={},
         )
-
-
-class DreamPolicy(Policy):
-    """Plays the real game through the model's posterior. `weights` holds `agent` and `model`."""
-
-    dream: DreamEnv = struct.field(pytree_node=False)
-
-    def initial_carry(self) -> tuple[Latent, Array, Array]:
-        """The model's state, the last action, and whether no frame has been seen yet."""
-        return self.dream.model.blank(1), jnp.int32(0), jnp.bool_(True)
-
-    def perceive(
-        self, key: Array, carry: Tree, obs: Tree, first: Array | bool
-    ) -> tuple[Tree, Tree]:
-        latent, action, blank = carry
-        batch = jax.tree.map(lambda leaf: jnp.asarray(leaf)[None], (action, obs, blank | first))
-        latent = self.dream.model.observe(self.weights["model"], key, latent, *batch)
-        return (latent, action, jnp.bool_(False)), self.dream.view(self.weights["model"], latent)
-
-    def remember(self, carry: Tree, action: Array) -> Tree:
-        return carry[0], action, carry[2]
-
-    @property
-    def network_weights(self) -> Tree:
-        return self.weights["agent"]

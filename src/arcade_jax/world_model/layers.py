@@ -63,23 +63,23 @@ class ImageDecoder(nn.Module):
     """The reverse. A transposed convolution is a plain one whose channels become 2 x 2 pixels."""
 
     channels: tuple[int, ...]  # the encoder's
-    shape: tuple[int, ...]
     dtype: DTypeLike
 
     @nn.compact
-    def __call__(self, features: Array) -> Array:
+    def __call__(self, features: Array, last: Array) -> Array:
+        """Returns `last`, an image `[B, H, W, C]`, with changes."""
         count, zoom = len(features), 2 ** len(self.channels)
-        height, width = (math.ceil(side / zoom) for side in self.shape[:2])
+        height, width = (math.ceil(side / zoom) for side in last.shape[1:3])
         image = dense(height * width * self.channels[-1], self.dtype)(features)
         image = image.reshape(count, height, width, -1)
-        for channels in (*self.channels[-2::-1], self.shape[2]):
+        for channels in (*self.channels[-2::-1], last.shape[3]):
             image = Conv(4 * channels, 3, 1, 1, self.dtype)(_activate(image, self.dtype))
             image = image.reshape(count, height, width, 2, -1).swapaxes(2, 3)
             height, width = 2 * height, 2 * width
             image = image.reshape(count, height, width, channels)
-        image = image[:, : self.shape[0], : self.shape[1]].astype(jnp.float32)
-        return image + self.param("background", nn.initializers.zeros, self.shape)
+        nearby = Conv(last.shape[3], 3, 1, 1, self.dtype)(last)  # things move to the next cell
+        return last + image[:, : last.shape[1], : last.shape[2]] + 0.1 * nearby
 
 
 def _activate(features: Array, dtype: DTypeLike) -> Array:
-    return nn.silu(nn.RMSNorm(dtype=dtype)(features))
+    return nn.silu(nn.RMSNorm(dtype=dtype, use_scale=False)(features))

@@ -10,13 +10,8 @@ from jax import Array
 
 from arcade_jax.envs.env import Spec
 
-_SMOOTHING = 0.01  # of a real value's range; smaller errors count as squares
+_SMOOTHING = 0.004  # of a real value's range; smaller errors count as squares
 _REWARD_RANGE = 7.0  # in symlog: rewards up to about 1,000
-
-
-def width(spec: Spec) -> int:
-    """How many outputs a leaf needs."""
-    return math.prod(spec.shape) * (int(spec.high) + 1 if spec.kind == "categorical" else 1)
 
 
 def to_input(spec: Spec, value: Array) -> Array:
@@ -47,7 +42,7 @@ def loss(spec: Spec, outputs: Array, value: Array, *, real_weight: float) -> Arr
 
 
 def likeliest(spec: Spec, outputs: Array) -> Array:
-    """The value, `[B, *spec.shape]`, that outputs `[B, width]` stand for."""
+    """The value, `[B, *spec.shape]`, that a decoder's outputs stand for."""
     if spec.kind == "categorical":
         return outputs.reshape(len(outputs), *spec.shape, -1).argmax(-1).astype(spec.dtype)
     outputs = outputs.reshape(len(outputs), *spec.shape)

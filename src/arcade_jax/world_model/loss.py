@@ -1,61 +1,85 @@
 """The world model's loss."""
 
+import functools
+import math
+
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jax import Array
 
+from arcade_jax.config.schema import WorldConfig
+from arcade_jax.envs.arrays import at, merge_axes
 from arcade_jax.envs.env import Spec, Tree
 from arcade_jax.rl.metrics import Mean, Metrics
+from arcade_jax.rl.replay import Frames
 from arcade_jax.world_model import likelihoods
-from arcade_jax.world_model.frames import Frames
 from arcade_jax.world_model.rssm import RSSM
 
-_FREE_NATS = 1.0
-_SCENE_STRIDE = 3  # the scene's decoder learns from one step in so many, to save time
+_SCENE_STRIDE = 4  # the scene's decoder learns from one step in so many, to save time
 
 
 def model_loss(weights: Tree, model: RSSM, key: Array, frames: Frames) -> tuple[Array, Metrics]:
     """DreamerV3's loss on `[T, B]` frames, plus a scene decoder that cannot shape the latents."""
-    config = model.config
-    latents, posteriors = model.filter(weights, key, frames)
-    changed = jax.tree.map(lambda leaf: leaf != jnp.roll(leaf, 1, axis=0), frames.obs)
-    shown = _flat(jax.tree.map(lambda leaf: leaf[1::_SCENE_STRIDE], (latents, frames.scene)))
+    config, stop = model.config, jax.lax.stop_gradient
+    blur_key, filter_key = jax.random.split(key)
+    blurred = _blur(blur_key, model.specs["obs"], frames.obs, config.frame_noise)
+    latents, posteriors, embeddings = model.filter(weights, filter_key, frames.replace(obs=blurred))
+
+    def decoding_loss(part: str, shown: Tree, inputs: Tree, stride: int = 1) -> Mean:
+        """Of decoding each frame, given `shown` for the frame before."""
+        inputs, value, first = merge_axes(
+            at((inputs, at(getattr(frames, part), np.s_[1:]), frames.first[1:]), np.s_[::stride])
+        )
+        last = merge_axes(at(shown, np.s_[:-1:stride]))
+        outputs = model.decode(weights, part, *inputs, last, value)
+        leaf_loss = functools.partial(_leaf_loss, config)
+        return Mean.of(
+            _total(jax.tree.map(leaf_loss, model.specs[part], outputs, value, last)), ~first
+        )
+
     # A window's first state has no past, so nothing of the transition into it could be known.
-    has_past = _flat(~frames.first.at[0].set(True))
-    latents, posteriors, frames, changed = _flat((latents, posteriors, frames, changed))
-
-    def obs_loss(spec: Spec, outputs: Array, value: Array, changed: Array) -> Array:
-        losses = likelihoods.loss(spec, outputs, value, real_weight=config.real_weight)
-        # In an image, the few cells that move would otherwise drown among those that do not.
-        return losses * (1 + config.motion_weight * changed) if spec.is_image else losses
-
-    def scene_loss(spec: Spec, outputs: Array, value: Array) -> Array:
-        return likelihoods.loss(spec, outputs, value, real_weight=config.real_weight)
-
-    obs = model.decode(weights, "obs", latents)
-    scene = model.decode(weights, "scene", jax.lax.stop_gradient(shown[0]))
-    outcome, priors = model.outcome(weights, latents), model.prior(weights, latents.memory)
-    stop, binary = jax.lax.stop_gradient, optax.sigmoid_binary_cross_entropy
+    latents, posteriors = at((latents, posteriors), np.s_[1:])
     losses = {
-        "obs": Mean.of(
-            _total(jax.tree.map(obs_loss, model.specs["obs"], obs, frames.obs, changed))
+        "obs": decoding_loss("obs", blurred, (latents, embeddings[:-1])),
+        "scene": decoding_loss(
+            "scene", frames.scene, stop((latents, embeddings[1:])), _SCENE_STRIDE
         ),
-        "scene": Mean.of(_total(jax.tree.map(scene_loss, model.specs["scene"], scene, shown[1]))),
-        "reward": Mean.of(likelihoods.reward_loss(outcome.reward, frames.reward), has_past),
-        "terminated": Mean.of(binary(outcome.terminated, frames.terminated), has_past),
-        "died": Mean.of(binary(outcome.died, frames.died), has_past),
-        "dynamics": Mean.of(_divergence(stop(posteriors), priors), has_past),
-        "representation": Mean.of(_divergence(posteriors, stop(priors)), has_past),
     }
+    latents, posteriors, now = merge_axes((latents, posteriors, at(frames, np.s_[1:])))
+    outcome, priors = model.outcome(weights, latents), model.prior(weights, latents.memory)
+    binary = optax.sigmoid_binary_cross_entropy
+    each_step = {
+        "reward": likelihoods.reward_loss(outcome.reward, now.reward),
+        "terminated": binary(outcome.terminated, now.terminated),
+        "died": binary(outcome.died, now.died),
+        "dynamics": jnp.maximum(_divergence(stop(posteriors), priors), config.free_nats),
+        "representation": jnp.maximum(_divergence(posteriors, stop(priors)), config.free_nats),
+    }
+    losses |= {name: Mean.of(values, ~now.first) for name, values in each_step.items()}
     scales = dict.fromkeys(("reward", "terminated", "died"), config.outcome_weight)
     scales["representation"] = config.representation_weight
     total = jnp.array([scales.get(name, 1) * mean.value for name, mean in losses.items()]).sum()
     return total, {f"loss/{name}": mean for name, mean in losses.items()}
 
 
-def _flat(tree: Tree) -> Tree:
-    return jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2), tree)
+def _blur(key: Array, specs: Tree, obs: Tree, noise: float) -> Tree:
+    """Adds noise to floating-point leaves, so that a dream learns to mend its own small errors."""
+
+    def add(spec: Spec, leaf: Array, key: Array) -> Array:
+        if not jnp.issubdtype(leaf.dtype, jnp.floating) or math.isinf(spec.high - spec.low):
+            return leaf
+        reach = noise * (spec.high - spec.low)
+        return leaf + jax.random.uniform(key, leaf.shape, minval=-reach, maxval=reach)
+
+    return jax.tree.map(add, specs, obs, optax.tree.split_key_like(key, obs))
+
+
+def _leaf_loss(config: WorldConfig, spec: Spec, outputs: Array, value: Array, last: Array) -> Array:
+    losses = likelihoods.loss(spec, outputs, value, real_weight=config.real_weight)
+    # In an image, the few cells that move would otherwise drown among those that do not.
+    return losses * (1 + config.motion_weight * (value != last)) if spec.is_image else losses
 
 
 def _total(losses: Tree) -> Array:
@@ -65,4 +89,4 @@ def _total(losses: Tree) -> Array:
 
 
 def _divergence(log_p: Array, log_q: Array) -> Array:
-    return jnp.maximum(jnp.sum(jnp.exp(log_p) * (log_p - log_q), axis=(1, 2)), _FREE_NATS)
+    return jnp.sum(jnp.exp(log_p) * (log_p - log_q), axis=(1, 2))

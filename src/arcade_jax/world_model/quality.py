@@ -4,68 +4,72 @@ import functools
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
+from arcade_jax.envs.arrays import at, merge_axes
 from arcade_jax.envs.env import Spec, Tree
-from arcade_jax.world_model.frames import Frames
+from arcade_jax.rl.metrics import Mean
+from arcade_jax.rl.replay import Frames, Replay
+from arcade_jax.world_model.recording import recorded_spec
 from arcade_jax.world_model.rssm import RSSM, Latent
 
 CONTEXT = 9
 HORIZONS = (1, 5, 15)
 WINDOW = CONTEXT + max(HORIZONS)
-_MOST_GROUPS = 8
+_WINDOWS, _MOST_GROUPS = 256, 8
 
 
-def open_loop(model: RSSM, weights: Tree, key: Array, latent: Latent, actions: Array) -> Latent:
-    """The states `[T, B]` that the model dreams from `latent`, given only the actions."""
+def open_loop(
+    model: RSSM, weights: Tree, key: Array, latent: Latent, scene: Tree, actions: Array
+) -> dict[str, Tree]:
+    """The `obs` and `scene`, `[T, B]`, that the model dreams from a state, given only actions."""
 
-    def step(latent: Latent, inputs: tuple[Array, Array]) -> tuple[Latent, Latent]:
-        latent = model.imagine(weights, inputs[0], latent, inputs[1])
-        return latent, latent
+    def step(carry: tuple[Latent, Tree], inputs: tuple[Array, Array]) -> tuple[Tree, Tree]:
+        latent = model.imagine(weights, inputs[0], carry[0], inputs[1])
+        scene = model.scene(weights, latent, carry[1])
+        return (latent, scene), {"obs": latent.frame, "scene": scene}
 
-    return jax.lax.scan(step, latent, (jax.random.split(key, len(actions)), actions))[1]
+    return jax.lax.scan(step, (latent, scene), (jax.random.split(key, len(actions)), actions))[1]
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def measure(model: RSSM, weights: Tree, key: Array, frames: Frames) -> dict[str, Array]:
-    """Open-loop errors beside those of copying the last frame, and counts of deaths foreseen.
+def foresee(model: RSSM, weights: Tree, key: Array, frames: Frames) -> tuple[Tree, Array]:
+    """Predicts all but the first `CONTEXT` of `[WINDOW, B]` frames.
 
-    An error is the share of wrong values, or the mean absolute error of real ones. `frames` is
-    `[WINDOW, B]`: the model sees `CONTEXT` frames, and then only actions.
+    Returns:
+        Their `obs` and `scene`, dreamt from the actions alone; and whether each brings a death,
+        judged from the real frames before it.
     """
-    filter_key, dream_key, step_key = jax.random.split(key, 3)
-    latents, _ = model.filter(weights, filter_key, frames)
-    dreamt = open_loop(
-        model, weights, dream_key, _at(latents, CONTEXT - 1), frames.action[CONTEXT:]
-    )
+    filter_key, dream_key = jax.random.split(key)
+    latents = model.filter(weights, filter_key, frames)[0]
+    start = at((latents, frames.scene), CONTEXT - 1)
+    dreamt = open_loop(model, weights, dream_key, *start, frames.action[CONTEXT:])
+    # The outcome is read from the memory, which has not yet taken in the frame of its own step.
+    died = model.outcome(weights, merge_axes(at(latents, np.s_[CONTEXT:]))).died > 0
+    return dreamt, died.reshape(frames.died[CONTEXT:].shape) & ~frames.first[CONTEXT:]
 
-    results = {}
+
+@functools.partial(jax.jit, static_argnums=0)
+def measure(model: RSSM, weights: Tree, key: Array, replay: Replay) -> dict[str, Mean]:
+    """Open-loop errors beside those of copying the last frame, and how well deaths are foreseen.
+
+    An error is the share of wrong values, or the mean absolute error of real ones.
+    """
+    key, sample_key = jax.random.split(key)
+    frames = replay.sample(sample_key, recorded_spec(model.env), length=WINDOW, count=_WINDOWS)
+    dreamt, foreseen = foresee(model, weights, key, frames)
+    died = frames.died[CONTEXT:]
+    results = {"death_precision": Mean.of(died, foreseen), "death_recall": Mean.of(foreseen, died)}
     for horizon in HORIZONS:
         one_episode = ~frames.first[CONTEXT : CONTEXT + horizon].any(axis=0)
         for part, specs in model.specs.items():
             seen = getattr(frames, part)
-            real = _at(seen, CONTEXT - 1 + horizon)
-            guesses = {
-                "error": model.picture(weights, part, _at(dreamt, horizon - 1)),
-                "copy_error": _at(seen, CONTEXT - 1),
-            }
+            guesses = {"error": at(dreamt[part], horizon - 1), "copy_error": at(seen, CONTEXT - 1)}
             for kind, guess in guesses.items():
-                for group, errors in _errors(specs, guess, real).items():
-                    results[f"{kind}_{horizon}/{part}{group}"] = errors.mean(where=one_episode)
-
-    flat = functools.partial(jax.tree.map, lambda leaf: jax.lax.collapse(leaf, 0, 2))
-    before, after = (
-        flat(_at(latents, slice(CONTEXT - 1, -1))),
-        flat(_at(frames, slice(CONTEXT, None))),
-    )
-    guessed = model.imagine(weights, step_key, before, after.action)
-    foreseen = (model.outcome(weights, guessed).died > 0) & ~after.first
-    hits = jnp.sum(foreseen & after.died)
-    return results | {"hits": hits, "foreseen": foreseen.sum(), "deaths": after.died.sum()}
-
-
-def _at(tree: Tree, index: int | slice) -> Tree:
-    return jax.tree.map(lambda leaf: leaf[index], tree)
+                for group, errors in _errors(specs, guess, at(seen, CONTEXT - 1 + horizon)).items():
+                    results[f"{kind}_{horizon}/{part}{group}"] = Mean.of(errors, one_episode)
+    return results
 
 
 def _errors(specs: Tree, guess: Tree, real: Tree) -> dict[str, Array]:

@@ -1,4 +1,8 @@
-"""A recurrent state-space model with categorical latents (Hafner et al., 2023)."""
+"""A recurrent state-space model with categorical latents (Hafner et al., 2023).
+
+Its state also holds the last frame, which the GRU and the decoder read. The latents then carry only
+what could not be foreseen, not every position in the game, and a small model dreams exactly.
+"""
 
 import dataclasses
 import functools
@@ -11,13 +15,14 @@ from flax import struct
 from jax import Array
 
 from arcade_jax.config.schema import WorldConfig
-from arcade_jax.envs.env import Spec, Tree
+from arcade_jax.envs.arrays import merge_axes
+from arcade_jax.envs.env import Tree, blank
 from arcade_jax.envs.game import GameEnv
-from arcade_jax.nets.actor_critic import blank_observation
 from arcade_jax.nets.torsos import flatten
+from arcade_jax.rl.replay import Frames
 from arcade_jax.world_model import likelihoods
-from arcade_jax.world_model.frames import Frames
-from arcade_jax.world_model.layers import Core, ImageDecoder, ImageEncoder, Stack
+from arcade_jax.world_model.coders import Decoder, Encoder
+from arcade_jax.world_model.layers import Core, Stack
 
 _UNIFORM_MIX = 0.01
 
@@ -27,10 +32,7 @@ class Latent(struct.PyTreeNode):
 
     memory: Array  # float32 [..., H]; deterministic
     sample: Array  # float32 [..., V, K]; one-hot
-
-    @property
-    def features(self) -> Array:
-        return jnp.concatenate([self.memory, jax.lax.collapse(self.sample, -2)], axis=-1)
+    frame: Tree  # the observation: the real one in a posterior, the decoded one in a dream
 
 
 class Outcome(struct.PyTreeNode):
@@ -51,18 +53,19 @@ class RSSM:
 
     def init(self, key: Array) -> Tree:
         """Random weights, with an entry for each part."""
-        latent, obs = self.blank(1), blank_observation(self.env)
-        embedding = jnp.zeros((1, self.config.model_hidden))
+        latent, embedding = self.blank(1), jnp.zeros((1, self.config.model_hidden))
+        features = _join(latent.memory, latent.sample, embedding)
         arguments = {
-            "encoder": (obs,),
-            "core": (latent.memory, self._core_inputs(latent, jnp.zeros(1, int))),
+            "encoder": (latent.frame,),
+            "core": (latent.memory, self._core_inputs(latent.sample, embedding, jnp.zeros(1, int))),
             "prior": (latent.memory,),
             "outcome": (latent.memory,),
-            "posterior": (jnp.concatenate([latent.memory, embedding], axis=-1),),
+            "posterior": (_join(latent.memory, embedding),),
+            **{part: (features, blank(specs, 1)) for part, specs in self.specs.items()},
         }
         keys = jax.random.split(key, len(self._parts))
         return {
-            name: part.init(key, *arguments.get(name, (latent.features,)))["params"]
+            name: part.init(key, *arguments[name])["params"]
             for key, (name, part) in zip(keys, self._parts.items(), strict=True)
         }
 
@@ -72,31 +75,47 @@ class RSSM:
         return Latent(
             memory=jnp.zeros((count, config.memory_size)),
             sample=jnp.zeros((count, config.latent_variables, config.latent_classes)),
+            frame=blank(self.env.observation_spec, count),
         )
+
+    def embed(self, weights: Tree, frame: Tree) -> Array:
+        """Encodes an observation as `[B, model_hidden]`."""
+        return self._apply(weights, "encoder", frame)
 
     def observe(
         self, weights: Tree, key: Array, latent: Latent, action: Array, obs: Tree, first: Array
     ) -> Latent:
         """Takes in a real frame, and the action that led to it."""
-        noise = jax.random.gumbel(key, latent.sample.shape)
-        inputs = (action, self._apply(weights, "encoder", obs), first, noise)
-        return self._filter_step(weights, latent, inputs)[0]
+        embeddings = self.embed(weights, latent.frame), self.embed(weights, obs)
+        inputs = (action, *embeddings, first, jax.random.gumbel(key, latent.sample.shape))
+        return Latent(*self._filter_step(weights, (latent.memory, latent.sample), inputs)[0], obs)
 
-    def filter(self, weights: Tree, key: Array, frames: Frames) -> tuple[Latent, Array]:
-        """Observes `[T, B]` frames from a blank state; returns the states and their posteriors."""
+    def filter(self, weights: Tree, key: Array, frames: Frames) -> tuple[Latent, Array, Array]:
+        """Observes `[T, B]` frames from a blank state.
+
+        Returns:
+            The states, the log-probabilities of their posteriors, and their frames' embeddings.
+        """
         steps, count = frames.first.shape
-        obs = jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2), frames.obs)
-        embeddings = self._apply(weights, "encoder", obs).reshape(steps, count, -1)
+        embeddings = self.embed(weights, merge_axes(frames.obs)).reshape(steps, count, -1)
         blank = self.blank(count)
         noise = jax.random.gumbel(key, (steps, *blank.sample.shape))
-        inputs = (frames.action, embeddings, frames.first.at[0].set(True), noise)
-        return jax.lax.scan(functools.partial(self._filter_step, weights), blank, inputs)[1]
+        first, before = frames.first.at[0].set(True), jnp.roll(embeddings, 1, axis=0)
+        memories, samples, posteriors = jax.lax.scan(
+            functools.partial(self._filter_step, weights),
+            (blank.memory, blank.sample),
+            (frames.action, before, embeddings, first, noise),
+        )[1]
+        return Latent(memories, samples, frames.obs), posteriors, embeddings
 
     def imagine(self, weights: Tree, key: Array, latent: Latent, action: Array) -> Latent:
         """Steps forward with no frame to go by."""
-        memory = self._apply(weights, "core", latent.memory, self._core_inputs(latent, action))
-        noise = jax.random.gumbel(key, latent.sample.shape)
-        return Latent(memory, _sample(self.prior(weights, memory), noise))
+        embedding = self.embed(weights, latent.frame)
+        inputs = self._core_inputs(latent.sample, embedding, action)
+        memory = self._apply(weights, "core", latent.memory, inputs)
+        sample = _sample(self.prior(weights, memory), jax.random.gumbel(key, latent.sample.shape))
+        guess = Latent(memory, sample, None)
+        return guess.replace(frame=self._likeliest(weights, "obs", guess, embedding, latent.frame))
 
     def prior(self, weights: Tree, memory: Array) -> Array:
         """Log-probabilities `[B, V, K]` of the next sample, before its frame is seen."""
@@ -111,14 +130,18 @@ class RSSM:
         logits = self._apply(weights, "outcome", latent.memory)
         return Outcome(logits[:, 2:], logits[:, 0], logits[:, 1])
 
-    def decode(self, weights: Tree, part: str, latent: Latent) -> Tree:
-        """Raw outputs for each leaf of the `obs` or the `scene`."""
-        return self._apply(weights, part, latent.features)
+    def decode(
+        self, weights: Tree, part: str, latent: Latent, embedding: Array, *frames: Tree
+    ) -> Tree:
+        """Raw outputs for each leaf of the `obs` or the `scene` (see `Decoder` for `frames`).
 
-    def picture(self, weights: Tree, part: str, latent: Latent) -> Tree:
-        """The likeliest `obs` or `scene`."""
-        outputs = self.decode(weights, part, latent)
-        return jax.tree.map(likelihoods.likeliest, self.specs[part], outputs)
+        `embedding` is the last frame's for the `obs`, and the state's own for the `scene`.
+        """
+        return self._apply(weights, part, _join(latent.memory, latent.sample, embedding), *frames)
+
+    def scene(self, weights: Tree, latent: Latent, last: Tree) -> Tree:
+        """The likeliest scene, from the state and the scene before."""
+        return self._likeliest(weights, "scene", latent, self.embed(weights, latent.frame), last)
 
     @property
     def specs(self) -> dict[str, Tree]:
@@ -129,23 +152,30 @@ class RSSM:
     def _parts(self) -> dict[str, nn.Module]:
         config, dtype = self.config, self.dtype
         width, latents = config.model_hidden, config.latent_variables * config.latent_classes
+        sizes = {
+            part: (tuple(jax.tree.leaves(specs)), width, config.model_channels, dtype)
+            for part, specs in self.specs.items()
+        }
         return {
-            "encoder": Encoder(self.env, config, dtype),
+            "encoder": Encoder(*sizes["obs"]),
             "core": Core(width, dtype),
-            "prior": Stack((width, width), dtype, latents),
+            "prior": Stack((width,), dtype, latents),
             "posterior": Stack((width,), dtype, latents),
             "outcome": Stack((width // 2,) * 2, dtype, 2 + config.reward_bins, gain=0.0),
-            "obs": Decoder(self.env, config, dtype, "obs"),
-            "scene": Decoder(self.env, config, dtype, "scene"),
+            "obs": Decoder(*sizes["obs"]),
+            "scene": Decoder(*sizes["scene"]),
         }
 
     def _apply(self, weights: Tree, part: str, *arguments: Tree) -> Any:
         return self._parts[part].apply({"params": weights[part]}, *arguments)
 
-    def _core_inputs(self, latent: Latent, action: Array) -> Array:
-        # Scaled, so that the one action is not lost among the many latents.
-        chosen = 3 * jax.nn.one_hot(action, self.env.num_actions)
-        return jnp.concatenate([jax.lax.collapse(latent.sample, 1), chosen], axis=-1)
+    def _likeliest(self, weights: Tree, part: str, *inputs: Tree) -> Tree:
+        outputs = self.decode(weights, part, *inputs)
+        return jax.tree.map(likelihoods.likeliest, self.specs[part], outputs)
+
+    def _core_inputs(self, sample: Array, embedding: Array, action: Array) -> Array:
+        # Scaled, so that the one action is not lost among the many other inputs.
+        return _join(sample, embedding, 5 * jax.nn.one_hot(action, self.env.num_actions))
 
     def _distribution(self, logits: Array) -> Array:
         classes = self.config.latent_classes
@@ -153,15 +183,18 @@ class RSSM:
         return jnp.log((1 - _UNIFORM_MIX) * probabilities + _UNIFORM_MIX / classes)
 
     def _filter_step(
-        self, weights: Tree, latent: Latent, inputs: tuple[Array, ...]
-    ) -> tuple[Latent, tuple[Latent, Array]]:
-        action, embedding, first, noise = inputs
-        memory = self._apply(weights, "core", latent.memory, self._core_inputs(latent, action))
+        self, weights: Tree, carry: tuple[Array, Array], inputs: tuple[Array, ...]
+    ) -> tuple[tuple[Array, Array], tuple[Array, Array, Array]]:
+        (memory, sample), (action, before, embedding, first, noise) = carry, inputs
+        memory = self._apply(weights, "core", memory, self._core_inputs(sample, before, action))
         memory = jnp.where(first[:, None], 0, memory)
-        joined = jnp.concatenate([memory, embedding], axis=-1)
-        posterior = self._distribution(self._apply(weights, "posterior", joined))
-        latent = Latent(memory, _sample(posterior, noise))
-        return latent, (latent, posterior)
+        posterior = self._distribution(self._apply(weights, "posterior", _join(memory, embedding)))
+        sample = _sample(posterior, noise)
+        return (memory, sample), (memory, sample, posterior)
+
+
+def _join(*arrays: Array) -> Array:
+    return flatten(arrays)
 
 
 def _sample(log_probabilities: Array, gumbel_noise: Array) -> Array:
@@ -169,44 +202,3 @@ def _sample(log_probabilities: Array, gumbel_noise: Array) -> Array:
     scores, probabilities = log_probabilities + gumbel_noise, jnp.exp(log_probabilities)
     chosen = jax.nn.one_hot(scores.argmax(axis=-1), scores.shape[-1])
     return chosen + (probabilities - jax.lax.stop_gradient(probabilities))
-
-
-class Encoder(nn.Module):
-    """A CNN for each image of an observation, then an MLP over those and its other leaves."""
-
-    env: GameEnv
-    config: WorldConfig
-    dtype: Any
-
-    @nn.compact
-    def __call__(self, obs: Tree) -> Array:
-        def encode(spec: Spec, leaf: Array) -> Array:
-            inputs = likelihoods.to_input(spec, leaf)
-            if not spec.is_image:
-                return inputs
-            return ImageEncoder(self.config.model_channels, self.dtype)(jax.lax.collapse(inputs, 3))
-
-        features = flatten(jax.tree.map(encode, self.env.observation_spec, obs))
-        return Stack((self.config.model_hidden,) * 2, self.dtype)(features)
-
-
-class Decoder(nn.Module):
-    """Outputs for each leaf of the observation or the scene, from one shared MLP."""
-
-    env: GameEnv
-    config: WorldConfig
-    dtype: Any
-    part: str
-
-    @nn.compact
-    def __call__(self, features: Array) -> Tree:
-        hidden = Stack((self.config.model_hidden,) * 2, self.dtype)(features)
-
-        def decode(spec: Spec) -> Array:
-            if not spec.is_image:
-                return Stack((), self.dtype, likelihoods.width(spec), gain=0.1)(hidden)
-            shape = (*spec.shape[:2], likelihoods.width(spec) // (spec.shape[0] * spec.shape[1]))
-            return ImageDecoder(self.config.model_channels, shape, self.dtype)(features)
-
-        specs = self.env.observation_spec if self.part == "obs" else self.env.game.scene_spec
-        return jax.tree.map(decode, specs)

@@ -9,7 +9,7 @@ import numpy as np
 
 from arcade_jax.envs.env import TimeStep
 from arcade_jax.envs.game import GameEnv
-from arcade_jax.errors import InputError
+from arcade_jax.errors import InputError, require_extra
 from arcade_jax.games.pong import features, rules
 from arcade_jax.games.pong.game import Pong, PongParams
 
@@ -170,11 +170,9 @@ class Match:
 
 
 def _import_gymnasium() -> Any:
-    try:
+    with require_extra("ale"):
         import ale_py
         import cv2  # noqa: F401 (the preprocessing resizes with it)
         import gymnasium
-    except ImportError as error:
-        raise InputError(f'playing in ALE needs {error.name}: pip install ".[ale]"') from error
     ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
     return gymnasium

@@ -1,15 +1,18 @@
 import chex
 import jax
+import jax.numpy as jnp
 import numpy as np
+import probes  # noqa: F401 (registers the corridor)
 import pytest
 
 import arcade_jax
 from arcade_jax.cli.main import main
-from arcade_jax.config import overrides, presets
+from arcade_jax.config import overrides
+from arcade_jax.rl.replay import pack, unpack
 from arcade_jax.run.assembly import build_model
 from arcade_jax.run.datasets import read_dataset
-from arcade_jax.world_model.frames import frame_spec, pack, sample_windows
 from arcade_jax.world_model.loss import model_loss
+from arcade_jax.world_model.recording import recorded_spec
 
 KEY = jax.random.key(0)
 GRID = arcade_jax.make("pacman", obs="grid")
@@ -25,9 +28,7 @@ def path(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def frames(path):
-    packed = read_dataset(path, GRID)
-    whole = sample_windows(KEY, packed, frame_spec(GRID), length=len(packed.first), count=1)
-    return jax.tree.map(lambda leaf: np.asarray(leaf[:, 0]), whole)
+    return jax.device_get(unpack(read_dataset(path, GRID), recorded_spec(GRID)))
 
 
 def test_episodes_lie_end_to_end_with_their_final_frames_and_deaths(frames):
@@ -52,7 +53,7 @@ def test_the_recorded_actions_and_rewards_belong_to_the_frames_that_they_led_to(
 
 def test_packing_is_undone_and_takes_a_bit_a_cell(frames, path):
     packed = read_dataset(path, GRID)
-    chex.assert_trees_all_equal(jax.device_get(pack(frames, frame_spec(GRID))), packed)
+    chex.assert_trees_all_equal(jax.device_get(pack(frames, recorded_spec(GRID))), packed)
     assert packed.obs["planes"].shape[1] == 31 * 28
 
 
@@ -61,7 +62,7 @@ def test_collect_overwrites_nothing(path):
         arcade_jax.collect("pacman-ppo", path)
 
 
-@pytest.mark.parametrize("game", ["pacman", "pong"])
+@pytest.mark.parametrize("game", ["pacman", "pong", "pong-return", "snake"])
 def test_a_scene_fits_its_spec(game):
     env = arcade_jax.make(game)
     scene = jax.eval_shape(lambda: env.game.scene(env.reset(KEY, env.default_params)[0].game))
@@ -70,15 +71,12 @@ def test_a_scene_fits_its_spec(game):
     )
 
 
-def test_the_scene_cannot_shape_the_latents(frames):
-    settings = presets.resolve("pacman-dream", accelerator=False)
-    settings = overrides.override(
-        settings, dict(obs="grid", model_hidden=8, memory_size=8, model_channels=(2, 2, 2))
+def test_the_scene_cannot_shape_the_latents():
+    model = build_model(
+        overrides.from_settings(dict(env="corridor", model_hidden=8, memory_size=8))
     )
-    model, window = (
-        build_model(settings),
-        jax.tree.map(lambda leaf: jax.numpy.array(leaf[:4, None]), frames),
-    )
+    window = jax.tree.map(lambda spec: jnp.ones((4, 2), spec.dtype), recorded_spec(model.env))
+    window = window.replace(first=~window.first)
 
     def scene_loss(weights):
         return model_loss(weights, model, KEY, window)[1]["loss/scene"].value

@@ -1,0 +1,111 @@
+"""Frames of play, packed small in a ring, and windows sampled from them."""
+
+import math
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+from jax import Array
+
+from arcade_jax.envs.env import Spec, Tree, blank
+
+FLAG = Spec.classes(2)
+
+
+class Frames(struct.PyTreeNode):
+    """Frames of episodes laid end to end, each with the transition that led to it."""
+
+    obs: Tree
+    action: Array  # int32
+    reward: Array  # float32
+    first: Array  # bool; nothing led here, so the action means nothing
+    terminated: Array  # bool
+    # For world models only:
+    scene: Tree = None
+    died: Tree = None  # bool; a life or the game was lost
+
+
+def frame_spec(obs: Tree, num_actions: int) -> Frames:
+    """A `Spec` for each leaf of one frame."""
+    action = Spec((), np.int32, 0, num_actions - 1, "categorical")
+    specs: list[Any] = [action, Spec((), np.float32, -math.inf, math.inf), FLAG, FLAG]
+    return Frames(obs, *specs)
+
+
+def pack(frames: Frames, specs: Frames) -> Frames:
+    """Flattens each frame's leaves into the fewest bytes that serve them."""
+
+    def shrink(spec: Spec, leaf: Array) -> Array:
+        flat = leaf.reshape(*leaf.shape[: leaf.ndim - len(spec.shape)], -1)
+        if spec.kind == "binary":
+            return jnp.packbits(flat, axis=-1)
+        if jnp.issubdtype(spec.dtype, jnp.integer):
+            return flat.astype(np.min_scalar_type(int(spec.high)) if spec.low >= 0 else spec.dtype)
+        return flat.astype(jnp.float16 if max(-spec.low, spec.high) <= 2 else jnp.float32)
+
+    return jax.tree.map(shrink, specs, frames)
+
+
+def unpack(packed: Frames, specs: Frames) -> Frames:
+    """Undoes `pack`."""
+
+    def restore(spec: Spec, flat: Array) -> Array:
+        if spec.kind == "binary":
+            flat = jnp.unpackbits(flat, axis=-1, count=math.prod(spec.shape))
+        return flat.reshape(*flat.shape[:-1], *spec.shape).astype(spec.dtype)
+
+    return jax.tree.map(restore, specs, packed)
+
+
+def bytes_a_frame(specs: Frames) -> int:
+    """The size of one packed frame."""
+    packed = jax.eval_shape(lambda: pack(blank(specs, 1), specs))
+    return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(packed))
+
+
+class Replay(struct.PyTreeNode):
+    """A ring of the latest rows, each of which holds the next frame of every env."""
+
+    packed: Frames  # [rows, envs, bytes]
+    head: Array  # int32 []; the row that is written next
+    filled: Array  # int32 []; rows
+
+    @classmethod
+    def empty(cls, specs: Frames, *, rows: int, envs: int) -> "Replay":
+        row = pack(blank(specs, envs), specs)
+        packed = jax.tree.map(lambda leaf: jnp.zeros((rows, *leaf.shape), leaf.dtype), row)
+        return cls(packed, jnp.int32(0), jnp.int32(0))
+
+    @classmethod
+    def holding(cls, packed: Frames) -> "Replay":
+        """A full ring of one env, from `[N, bytes]` frames."""
+        rows = jax.tree.map(lambda leaf: leaf[:, None], packed)
+        return cls(rows, jnp.int32(0), jnp.int32(len(packed.first)))
+
+    def insert(self, frames: Frames, specs: Frames) -> "Replay":
+        """Adds `[T, envs, ...]` frames, over the oldest. T must not exceed the ring's rows."""
+        rows, count = len(self.packed.first), len(frames.first)
+        places = (self.head + jnp.arange(count)) % rows
+        packed = jax.tree.map(
+            lambda ring, new: ring.at[places].set(new, unique_indices=True),
+            self.packed,
+            pack(frames, specs),
+        )
+        return Replay(packed, (self.head + count) % rows, jnp.minimum(self.filled + count, rows))
+
+    def sample(self, key: Array, specs: Frames, *, length: int, count: int) -> Frames:
+        """Unpacks random runs of frames, `[length, count, ...]`.
+
+        A run is from one env and never crosses the head, but it may span episodes.
+        """
+        rows, envs = self.packed.first.shape[:2]
+        start = jax.random.randint(key, (count,), 0, (self.filled - length + 1) * envs)
+        oldest = self.head - self.filled
+        indices = (start + (oldest + jnp.arange(length)[:, None]) * envs) % (rows * envs)
+        taken = jax.tree.map(
+            lambda ring: jnp.take(ring.reshape(rows * envs, -1), indices, axis=0, mode="clip"),
+            self.packed,
+        )
+        return unpack(taken, specs)

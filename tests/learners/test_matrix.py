@@ -1,0 +1,60 @@
+"""Every learner on every game and observation."""
+
+import jax
+import numpy as np
+import pytest
+
+from arcade_jax.config import overrides, presets
+from arcade_jax.run.assembly import build_learner
+
+KEY = jax.random.key(0)
+OBSERVATIONS = {
+    "pacman": ("features", "grid", "pixels", "places"),
+    "pong": ("state", "pixels"),
+    "pong-return": ("state", "pixels"),
+    "snake": ("egocentric", "features", "grid", "pixels"),
+}
+CASES = [(env, obs) for env, kinds in OBSERVATIONS.items() for obs in kinds]
+LEARNERS = ("ppo", "dqn", "pqn")
+TINY = dict(hidden=4, num_envs=4, rollout_steps=8, minibatches=1, batch_size=8, warm_up_steps=0)
+
+
+def build(learner, env, obs):
+    settings = TINY | dict(learner=learner, env=env, obs=obs, replay_capacity=256)
+    return build_learner(overrides.from_settings(settings))
+
+
+def assert_types_hold(learner, inputs):
+    state = jax.eval_shape(learner.init, KEY, inputs)
+    assert jax.eval_shape(learner.update, state, inputs)[0] == state
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize(("env", "obs"), CASES)
+def test_an_update_gives_a_state_of_the_same_types(learner, env, obs):
+    assert_types_hold(*build(learner, env, obs))
+
+
+@pytest.mark.parametrize(
+    ("learner", "obs"),
+    [("dqn", "egocentric"), ("pqn", "features"), ("ppo", "grid"), ("dqn", "pixels")],
+)
+def test_an_update_moves_the_weights(learner, obs):
+    learner, inputs = build(learner, "snake", obs)
+
+    def change():
+        state = learner.init(KEY, inputs)
+        return jax.tree.map(
+            jax.numpy.subtract, learner.update(state, inputs)[0].weights, state.weights
+        )
+
+    moved = jax.jit(change)()["policy_head"]["kernel"]
+    assert 0 < np.abs(moved).max() < 1
+
+
+@pytest.mark.parametrize("preset", presets.PRESETS)
+def test_each_preset_builds_for_each_device(preset):
+    for accelerator in (False, True):
+        config = presets.resolve(preset, accelerator=accelerator)
+        learner, inputs = build_learner(config)
+        assert int(inputs.total_updates) * learner.steps_per_update >= config.run.total_steps

@@ -1,0 +1,31 @@
+"""Reading back what W&B wrote in offline mode."""
+
+import json
+
+from wandb.proto.wandb_internal_pb2 import Record
+
+BLOCK, HEADER = 32_768, 7
+
+
+def records(folder):
+    """Reads an offline run, which is a LevelDB log: blocks of fragments of protocol buffers."""
+    (path,) = folder.glob("wandb/offline-run-*/*.wandb")
+    data, at, pending = path.read_bytes(), HEADER, b""
+    while at + HEADER <= len(data):
+        if BLOCK - at % BLOCK < HEADER:
+            at += BLOCK - at % BLOCK
+            continue
+        size, kind = int.from_bytes(data[at + 4 : at + 6], "little"), data[at + 6]
+        pending += data[at + HEADER : at + HEADER + size]
+        at += HEADER + size
+        if kind in (1, 4):  # whole, or the last fragment
+            yield Record.FromString(pending)
+            pending = b""
+
+
+def values(items):
+    return {item.key or ".".join(item.nested_key): json.loads(item.value_json) for item in items}
+
+
+def history_of(folder):
+    return [values(each.history.item) for each in records(folder) if each.HasField("history")]
