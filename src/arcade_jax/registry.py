@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 GAMES: dict[str, str | type] = {
     "pacman": "arcade_jax.games.pacman.game:Pacman",
     "pong": "arcade_jax.games.pong.game:Pong",
+    "platformer": "arcade_jax.games.platformer.game:Platformer",
 }
 TORSOS: dict[str, str | type] = {
     "mlp": "arcade_jax.nets.torsos:MLP",

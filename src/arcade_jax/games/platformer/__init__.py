@@ -1,0 +1,1 @@
+"""A side-scrolling platformer, with levels as plain text."""
