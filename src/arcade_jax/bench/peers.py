@@ -1,5 +1,9 @@
 """The peers' side of each benchmark. It runs in an environment that has them installed."""
 
+import functools
+import multiprocessing
+import os
+import sys
 from typing import Any
 
 import jax
@@ -71,6 +75,33 @@ def stable_baselines_pong() -> dict[str, float]:
         ent_coef=0.01,
     )
     return measure(lambda: model.learn(1024, reset_num_timesteps=False), 1024)
+
+
+def emulated_platformer() -> dict[str, float] | None:
+    """gym-super-mario-bros at frame skip 4, with a process for each core and no resizing."""
+    if sys.version_info < (3, 13):  # It is not installed there.
+        return None
+    cores = os.cpu_count() or 1
+    with multiprocessing.get_context("spawn").Pool(cores) as pool:
+        return measure(lambda: pool.map(_play_emulator, range(cores)), cores * _HOST_STEPS)
+
+
+@functools.cache
+def _emulator() -> Any:
+    import gym_super_mario_bros
+    from gym_super_mario_bros.actions import COMPLEX_MOVEMENT
+    from nes_py.wrappers import JoypadSpace
+
+    env = JoypadSpace(gym_super_mario_bros.make("SuperMarioBros-1-1-v0"), COMPLEX_MOVEMENT)
+    env.reset()
+    return env
+
+
+def _play_emulator(seed: int) -> None:
+    env = _emulator()
+    for action in np.random.default_rng(seed).integers(12, size=_HOST_STEPS).repeat(4).tolist():
+        if any(env.step(action)[2:4]):
+            env.reset()
 
 
 def _host_env(env: Any) -> dict[str, float]:

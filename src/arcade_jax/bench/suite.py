@@ -53,6 +53,9 @@ CASES = {
     "train-pong-ppo-pixels": _training("pong-ppo-pixels"),
     "peer-sb3-pong": Case("peers:stable_baselines_pong"),
     "train-pong-ppo-reference": _training("pong-ppo-reference", "peer-sb3-pong"),
+    "peer-emulated-platformer": Case("peers:emulated_platformer"),
+    "env-platformer-tiles": _env("platformer", "tiles", "peer-emulated-platformer"),
+    "env-platformer-pixels": _env("platformer", "pixels", "peer-emulated-platformer"),
 }
 
 
@@ -75,7 +78,9 @@ def run(only: list[str], peers: str | None) -> Iterator[dict[str, Any]]:
         done = subprocess.run([python, "-m", __name__, name], capture_output=True, text=True)
         if done.returncode:
             raise ChildProcessError(f"benchmark {name} failed:\n{done.stderr[-2000:]}")
-        row = {"name": name, **json.loads(done.stdout.splitlines()[-1])}
+        if (result := json.loads(done.stdout.splitlines()[-1])) is None:
+            continue  # The peer does not run on that Python.
+        row = {"name": name, **result}
         speeds[name] = row["steps_per_second"]
         if rivals := [other for other in case.against if other in speeds]:
             fastest = max(rivals, key=speeds.__getitem__)
