@@ -17,6 +17,7 @@ GAMES: dict[str, str | type] = {
     "pong": "arcade_jax.games.pong.game:Pong",
     "pong-return": "arcade_jax.games.pong.returning:PongReturn",
     "snake": "arcade_jax.games.snake.game:Snake",
+    "platformer": "arcade_jax.games.platformer.game:Platformer",
 }
 TORSOS: dict[str, str | type] = {
     "mlp": "arcade_jax.nets.torsos:MLP",
