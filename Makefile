@@ -16,10 +16,13 @@ HAS_TPU := $(shell grep -lsxE '0x00(27|5e|62|63|6f|76)' /dev/null \
 	$$(grep -lsx 0x1ae0 /dev/null /sys/bus/pci/devices/*/vendor | sed 's/vendor$$/device/'))
 JAX ?= $(if $(HAS_NVIDIA),jax[cuda12],$(if $(HAS_TPU),jax[tpu],jax))
 
-.PHONY: train-ppo train-world-model train-dream pong-study test lint bench constraints
+.PHONY: train-ppo train-dqn train-world-model train-dream pong-study test lint bench constraints
 
 train-ppo: $(VENV)/installed
 	$(BIN)/python train/ppo.py $(or $(PRESET),pacman-ppo) $(ARGS)
+
+train-dqn: $(VENV)/installed
+	$(BIN)/python train/dqn.py $(or $(PRESET),snake-dqn) $(ARGS)
 
 train-world-model: $(VENV)/installed
 	$(BIN)/python train/dream.py $(or $(PRESET),pacman-dream) --until model $(ARGS)

@@ -12,6 +12,7 @@ OBSERVATIONS = {
     "pacman": ("features", "grid", "pixels", "places"),
     "pong": ("state", "pixels"),
     "pong-return": ("state", "pixels"),
+    "platformer": ("tiles", "pixels"),
     "snake": ("egocentric", "features", "grid", "pixels"),
 }
 CASES = [(env, obs) for env, kinds in OBSERVATIONS.items() for obs in kinds]

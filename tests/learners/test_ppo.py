@@ -103,10 +103,11 @@ def test_with_a_memory_and_episodes_that_end_the_first_ratios_are_1():
 
 
 @pytest.mark.parametrize(
-    ("preset", "millions"), [("pacman-ppo-reference", 4.2), ("pong-ppo-reference", 1.7)]
+    ("preset", "millions"),
+    [("pacman-ppo-reference", 4.2), ("pong-ppo-reference", 1.7), ("platformer-ppo-reference", 2.2)],
 )
 def test_reference_networks_have_the_published_size(preset, millions):
-    config = overrides.override(presets.resolve(preset, accelerator=False), {"num_envs": 8})
+    config = overrides.override(presets.resolve(preset, accelerator=False), {"num_envs": 16})
     learner, inputs = build_learner(config)
     weights = jax.eval_shape(learner.init, KEY, inputs).weights
     assert round(sum(leaf.size for leaf in jax.tree.leaves(weights)) / 1e6, 1) == millions

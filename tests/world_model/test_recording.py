@@ -79,7 +79,7 @@ def test_the_scene_cannot_shape_the_latents():
     window = window.replace(first=~window.first)
 
     def scene_loss(weights):
-        return model_loss(weights, model, KEY, window)[1]["loss/scene"].value
+        return model_loss(weights, model, KEY, window, jnp.zeros((2, 8)))[1][0]["loss/scene"].value
 
     gradients = jax.jit(lambda: jax.grad(scene_loss)(model.init(KEY)))()
     moved = {

@@ -8,8 +8,10 @@ import numpy as np
 from arcade_jax import registry
 from arcade_jax.bench.timing import measure, measure_env
 from arcade_jax.config import presets
+from arcade_jax.envs.arrays import at
 from arcade_jax.envs.env import Tree, blank
 from arcade_jax.nets.actor_critic import build_network
+from arcade_jax.rl.replay import Replay, frame_spec
 from arcade_jax.run import devices
 from arcade_jax.run.assembly import build_env, build_learner
 from arcade_jax.run.program import Program
@@ -43,6 +45,33 @@ def training(preset: str) -> dict[str, float]:
 
     speed = measure(call, program.chunk * learner.steps_per_update)
     return {"num_envs": config.learning.num_envs} | speed
+
+
+def replay(preset: str, capacity: int, *, envs: int = 16, steps: int = 100) -> dict[str, float]:
+    """A full ring: each step adds a frame of each env, and samples one of the preset's batches."""
+    config = presets.resolve(preset, accelerator=devices.has_accelerator())
+    made, _ = build_env(config.game)
+    specs, rows = frame_spec(made.game.observation_spec, made.num_actions), capacity // envs
+    sizes = {"length": made.frame_stack + config.q.n_step, "count": config.q.batch_size}
+
+    def sample(ring: Replay, key: jax.Array) -> Tree:
+        return ring.sample(key, specs, **sizes)
+
+    def step(carry: Tree, key: jax.Array) -> tuple[Tree, None]:
+        ring = carry[0].insert(at(carry[1], np.s_[:1, :envs]), specs)
+        return jax.lax.optimization_barrier((ring, sample(ring, key))), None
+
+    keys = jax.random.split(jax.random.key(0), steps)
+    ring = Replay.empty(specs, rows=rows, envs=envs).replace(filled=np.int32(rows))
+    carry = ring, sample(ring, keys[0])
+    run = jax.jit(lambda carry: jax.lax.scan(step, carry, keys)[0], donate_argnums=0)
+
+    def call() -> Tree:
+        nonlocal carry
+        carry = run(carry)
+        return carry
+
+    return measure(call, steps)
 
 
 def gradient(preset: str, *, in_scan: bool, batch: int = 128, steps: int = 2) -> dict[str, float]:

@@ -33,6 +33,10 @@ def _training(preset: str, *against: str) -> Case:
     return Case("ours:training", {"preset": preset}, against)
 
 
+def _replay(preset: str, capacity: int, *against: str) -> Case:
+    return Case("ours:replay", {"preset": preset, "capacity": capacity}, against)
+
+
 _CNN = {"preset": "pacman-ppo-reference"}
 CASES = {
     "peer-jumanji-pacman": Case("peers:jumanji_env", {"name": "PacMan-v1"}),
@@ -59,9 +63,16 @@ CASES = {
     "env-snake-egocentric": _env("snake", "egocentric"),
     "env-snake-features": _env("snake", "features"),
     "env-snake-pixels": _env("snake", "pixels"),
+    "train-snake-ppo": _training("snake-ppo"),
+    "train-snake-dqn": _training("snake-dqn"),
+    "replay-features-1k": _replay("snake-dqn", 1000),
+    "replay-features-1m": _replay("snake-dqn", 10**6, "replay-features-1k"),
+    "replay-pixels-1k": _replay("pong-dqn", 1000),
+    "replay-pixels-1m": _replay("pong-dqn", 10**6, "replay-pixels-1k"),
     "peer-emulated-platformer": Case("peers:emulated_platformer"),
     "env-platformer-tiles": _env("platformer", "tiles", "peer-emulated-platformer"),
     "env-platformer-pixels": _env("platformer", "pixels", "peer-emulated-platformer"),
+    "train-platformer-ppo": _training("platformer-ppo"),
 }
 
 

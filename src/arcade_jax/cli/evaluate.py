@@ -9,6 +9,8 @@ from arcade_jax.config.overrides import PARAM_SHORTCUTS
 from arcade_jax.errors import InputError, require_output
 from arcade_jax.view import tables, terminal
 
+_LEVEL_COLUMNS = ("level", "episodes", "success_rate", "progress_mean", "score_mean")
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Adds the policy, where it plays, and the output."""
@@ -43,6 +45,9 @@ def run(ale: bool, suite: bool, as_json: bool, out: str | None, **options: Any) 
         print(json.dumps({"suite": rows}) if as_json else tables.markdown(rows, shown))
     else:
         rows = [(scoring.evaluate_in_ale if ale else scoring.evaluate)(**options)]
+        if "levels" in rows[0] and not as_json:
+            print(tables.markdown(rows[0]["levels"], _LEVEL_COLUMNS))
         print(json.dumps(rows[0]) if as_json else terminal.describe(rows[0]))
+        rows = rows[0].get("levels", rows)
     if path:
         tables.write_csv(path, rows)

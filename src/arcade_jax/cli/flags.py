@@ -32,6 +32,13 @@ def add_game_params(parser: argparse._ActionsContainer) -> None:
     """Adds `--difficulty` and its like, which are passed on only if given."""
     for name, about in PARAM_SHORTCUTS.items():
         parser.add_argument(f"--{name}", type=number, default=argparse.SUPPRESS, help=about)
+    parser.add_argument(
+        "--levels",
+        nargs="+",
+        default=argparse.SUPPRESS,
+        metavar="LEVEL",
+        help="The platformer: names such as 1-1, all, generated, or level files.",
+    )
 
 
 def add_policy(parser: argparse.ArgumentParser) -> None:

@@ -20,23 +20,25 @@ SECTION_OF = {name: key for key, section in SECTIONS.items() for name in section
 PARAM_SHORTCUTS = {
     "difficulty": "The game's difficulty, from 0 to 3.",
     "mode": "Pong: the game's mode, 0 or 1.",
-    "sticky": "Pong: the probability that a frame repeats the last action.",
+    "sticky": "Pong and the platformer: the probability that a frame repeats the last action.",
 }
 """Game params that can be given like settings."""
 
 
 def flatten(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Lifts settings out of their sections, and gathers the shortcuts under `params`."""
+    """Lifts settings out of their sections, and gathers shortcuts under `params` or `options`."""
     flat: dict[str, Any] = {}
     for name, value in settings.items():
         flat |= value if name in SECTIONS and isinstance(value, Mapping) else {name: value}
     for name in flat:
-        require_known("setting", name, [*SECTION_OF, *PARAM_SHORTCUTS, "preset"])
+        require_known("setting", name, [*SECTION_OF, *PARAM_SHORTCUTS, "levels", "preset"])
     for name in ("options", "params"):
         if not isinstance(flat.get(name, {}), Mapping):
             raise InputError(f"{name} must map names to values, not be {flat[name]!r}")
     if shortcuts := {name: flat.pop(name) for name in PARAM_SHORTCUTS if name in flat}:
         flat["params"] = {**flat.get("params", {}), **shortcuts}
+    if "levels" in flat:
+        flat["options"] = {**flat.get("options", {}), "levels": flat.pop("levels")}
     return flat
 
 
@@ -54,11 +56,13 @@ def override(config: Config, settings: Mapping[str, Any]) -> Config:
         old |= {"obs": None, "frame_stack": None, "options": {}, "params": {}, "curriculum": "none"}
         if "obs" not in new:
             old["network"] = "mlp"  # the one that reads any observation
-    if old["stage_param"] in new.get("params", {}):
+    if old["curriculum"] != "levels" and old["stage_param"] in new.get("params", {}):
         old["curriculum"] = "none"
     flat = old | new | {name: old[name] | new.get(name, {}) for name in ("options", "params")}
-    if new.get("stages") and "curriculum" not in new and flat["curriculum"] == "none":
-        raise InputError("stages has no effect while curriculum is none; choose a curriculum")
+    if new.get("stages") and "curriculum" not in new and flat["curriculum"] in ("none", "levels"):
+        raise InputError(
+            f"stages has no effect while curriculum is {flat['curriculum']}; choose another"
+        )
     nested = {
         key: {name: flat[name] for name in section.model_fields}
         for key, section in SECTIONS.items()

@@ -29,7 +29,8 @@ Fractions = Annotated[tuple[Fraction, ...], BeforeValidator(_listed)]
 Numbers = Annotated[
     tuple[Annotated[int | float, BeforeValidator(_number)], ...], BeforeValidator(_listed)
 ]
-Option = Annotated[int | float | str | None, BeforeValidator(_number)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Option = Annotated[int | float | str | tuple[str, ...] | None, BeforeValidator(_number)]
 
 
 class Section(BaseModel):
@@ -209,8 +210,8 @@ class QConfig(Section):
 class CurriculumConfig(Section):
     """How one of the game's params changes during training."""
 
-    curriculum: Literal["none", "schedule", "adaptive", "mixed"] = "none"
-    """Move through the stages at set times, move on success, or share the envs among them all."""
+    curriculum: Literal["none", "schedule", "adaptive", "mixed", "levels"] = "none"
+    """Move through the stages by time or success, mix them all, or favour unlearned levels."""
     stage_param: str = "difficulty"
     """The param that changes."""
     stages: Numbers = ()
@@ -229,10 +230,20 @@ class CurriculumConfig(Section):
     """adaptive: a stage lasts at least this many env steps."""
     stage_max_steps: Count | None = None
     """adaptive: a stage ends after this many, whatever the score."""
+    level_floor: Annotated[float, Field(gt=0)] = 0.1
+    """levels: a level's weight is its recent failure rate plus this."""
+    extra_levels: Names = ()
+    """levels: further levels that are trained on but not scored."""
+    extra_share: Fraction = 0.5
+    """levels: their share of the episodes."""
+
+    @property
+    def staged(self) -> bool:
+        return self.curriculum not in ("none", "levels")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.curriculum != "none" and not self.stages:
+        if self.staged and not self.stages:
             raise ValueError(f"stages must not be empty when curriculum is {self.curriculum}")
         starts = self.stage_starts
         if self.curriculum == "schedule" and (

@@ -2,7 +2,7 @@
 
 import abc
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 import jax
@@ -52,6 +52,18 @@ class Game(abc.ABC):
     @property
     def default_frame_stack(self) -> int:
         return 1
+
+    @property
+    def level_names(self) -> tuple[str, ...]:
+        """The names of the levels, if the game has any.
+
+        It then has an option `levels`, `level_weights` in its params, and `level` in its info.
+        """
+        return ()
+
+    def portable(self, levels: Sequence[str]) -> tuple[str, ...]:
+        """A value of `levels` in a form that needs no file, for a run to store."""
+        return tuple(levels)
 
     @abc.abstractmethod
     def reset(self, key: Array, params: Tree) -> Tree:

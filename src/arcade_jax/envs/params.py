@@ -38,6 +38,12 @@ class Params:
         checked = {name: _checked(fields[name], value) for name, value in changes.items()}
         return dataclasses.replace(this, **checked)
 
+    def settings(self) -> dict[str, Any]:
+        """The fields that were declared with `setting`."""
+        this: Any = self
+        names = [field.name for field in dataclasses.fields(this) if "range" in field.metadata]
+        return {name: getattr(self, name) for name in names}
+
 
 def _checked(field: dataclasses.Field, value: Any) -> Any:
     if "range" not in field.metadata:

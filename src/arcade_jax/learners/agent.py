@@ -12,7 +12,7 @@ from jax import Array
 from arcade_jax.config.schema import Config
 from arcade_jax.envs.env import Env, TimeStep, Tree
 from arcade_jax.envs.game import GameEnv
-from arcade_jax.learners.curriculum import Curriculum, CurriculumState
+from arcade_jax.learners.curriculum import build_curriculum
 from arcade_jax.learners.learner import Inputs
 from arcade_jax.learners.optimizers import Optimizer, Trainable
 from arcade_jax.nets.actor_critic import build_network
@@ -36,7 +36,7 @@ class AgentState(struct.PyTreeNode):
     games: Games
     memory: Memory
     scaler: RewardScaler
-    curriculum: CurriculumState
+    curriculum: Tree
     own: Tree  # whatever else the learner keeps
 
     @property
@@ -47,19 +47,19 @@ class AgentState(struct.PyTreeNode):
 class Agent(abc.ABC):
     """A `Learner` whose every update is one rollout, and then some gradient steps."""
 
-    def __init__(self, config: Config, env: Env) -> None:
-        self.config, self.learning, self.env = config, config.learning, env
+    def __init__(self, config: Config, env: Env, scored_env: Env | None = None) -> None:
+        """If it is scored in another env, the training env's params are `inputs.data`."""
+        self.config, self.learning = config, config.learning
+        self.env, self.scored_env = env, scored_env or env
         self.steps_per_update = config.learning.steps_per_update
         self.network = build_network(config, env)
         self.optimizer = Optimizer(config.learning.optimizer, config.learning.max_gradient_norm)
-        self.curriculum = Curriculum(
-            config.staging, config.learning.num_envs, self.steps_per_update
-        )
+        self.curriculum = build_curriculum(config, env, self.scored_env)
 
     def init(self, key: Array, inputs: Inputs) -> AgentState:
         key, weights_key, games_key, own_key = jax.random.split(key, 4)
         count, curriculum = self.learning.num_envs, self.curriculum.init()
-        params_of = self.curriculum.params_of(curriculum, inputs.params)
+        params_of = self.curriculum.params_of(curriculum, self._params(inputs))
         state = AgentState(
             updates=jnp.int32(0),
             key=key,
@@ -75,11 +75,11 @@ class Agent(abc.ABC):
     def update(self, state: AgentState, inputs: Inputs) -> tuple[AgentState, Metrics]:
         key, play_key, learn_key = jax.random.split(state.key, 3)
         progress = state.updates / inputs.total_updates
-        metrics = self.curriculum.metrics(state.curriculum, inputs.params)
+        metrics = self.curriculum.metrics(state.curriculum, self._params(inputs))
         (games, memory), trajectory = rollout(
             play_key,
             self.env,
-            self.curriculum.params_of(state.curriculum, inputs.params),
+            self.curriculum.params_of(state.curriculum, self._params(inputs)),
             (state.games, state.memory),
             functools.partial(self.act, state.weights, progress),
             self.learning.rollout_steps,
@@ -105,8 +105,9 @@ class Agent(abc.ABC):
         return play_episodes(key, self.export(state, inputs), self.config.run.eval_episodes)
 
     def export(self, state: AgentState, inputs: Inputs) -> Policy:
-        assert isinstance(self.env, GameEnv), "only a policy for a real game can stand alone"
-        return Policy(state.weights, inputs.params, self.env, self.network, self.config.run.greedy)
+        assert isinstance(self.scored_env, GameEnv), "only a policy for a real game can stand alone"
+        greedy = self.config.run.greedy
+        return Policy(state.weights, inputs.params, self.scored_env, self.network, greedy)
 
     def init_own(self, key: Array, state: AgentState) -> Tree:
         """The learner's own part of the first state."""
@@ -158,3 +159,6 @@ class Agent(abc.ABC):
             whole_envs=bool(self.network.recurrent),
         )
         return state.replace(network=network), metrics
+
+    def _params(self, inputs: Inputs) -> Tree:
+        return inputs.params if self.env is self.scored_env else inputs.data

@@ -2,15 +2,17 @@
 
 import dataclasses
 import math
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
 from flax import struct
 from jax import Array
 
-from arcade_jax.config.schema import CurriculumConfig
+from arcade_jax.config.schema import Config, CurriculumConfig
 from arcade_jax.envs.arrays import select
 from arcade_jax.envs.env import Tree
+from arcade_jax.learners.level_curriculum import LevelCurriculum
 from arcade_jax.rl.metrics import Mean, Metrics
 from arcade_jax.rl.rollout import ParamsOf, Trajectory
 
@@ -98,3 +100,12 @@ class Curriculum:
 
     def _updates(self, steps: int) -> int:
         return min(math.ceil(steps / self.steps_per_update), 2**31 - 1)
+
+
+def build_curriculum(config: Config, env: Any, scored_env: Any) -> Any:
+    """A `Curriculum` or a `LevelCurriculum`, which have the same methods."""
+    if config.staging.curriculum != "levels":
+        learning = config.learning
+        return Curriculum(config.staging, learning.num_envs, learning.steps_per_update)
+    counts = (len(each.game.level_names) for each in (scored_env, env))
+    return LevelCurriculum(config.staging, *counts)

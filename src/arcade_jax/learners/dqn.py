@@ -38,8 +38,8 @@ class DQNState(struct.PyTreeNode):
 class DQN(QLearner):
     """The replay holds each frame once. Stacks and n-step returns are made when it is sampled."""
 
-    def __init__(self, config: Config, env: GameEnv) -> None:
-        super().__init__(config, env)
+    def __init__(self, config: Config, env: GameEnv, scored_env: GameEnv | None = None) -> None:
+        super().__init__(config, env, scored_env)
         self.specs = frame_spec(env.game.observation_spec, env.num_actions)
         self.depth = env.frame_stack
         self.window = self.depth + config.q.n_step

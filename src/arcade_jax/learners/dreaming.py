@@ -24,14 +24,14 @@ class Dreamer:
 
     def __init__(self, config: Config, model: RSSM) -> None:
         self.dream, self.run_config = DreamEnv(model), config.run
-        self.ppo = PPO(config, self.dream)
+        self.ppo = PPO(config, self.dream, model.env)
         self.steps_per_update = self.ppo.steps_per_update
 
     def init(self, key: Array, inputs: Inputs) -> AgentState:
-        return self.ppo.init(key, inputs.replace(params=inputs.data))
+        return self.ppo.init(key, inputs)
 
     def update(self, state: AgentState, inputs: Inputs) -> tuple[AgentState, Metrics]:
-        state, metrics = self.ppo.update(state, inputs.replace(params=inputs.data))
+        state, metrics = self.ppo.update(state, inputs)
         kept = {name: mean for name, mean in metrics.items() if not name.startswith("train/")}
         return state, kept | {"train/imagined_return": metrics["train/return"]}
 

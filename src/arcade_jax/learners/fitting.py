@@ -34,6 +34,9 @@ class FitState(struct.PyTreeNode):
     updates: Array  # int32 []
     key: Array
     model: Trainable
+    # Each window starts with the memory that another one left. From a blank, the GRU would never
+    # be seen past a window's length, and would drift in a long game.
+    memory: Array  # float32 [B, H]
 
     @property
     def weights(self) -> Tree:
@@ -50,7 +53,10 @@ class Fit:
 
     def init(self, key: Array, inputs: Inputs) -> FitState:
         key, weights_key = jax.random.split(key)
-        return FitState(jnp.int32(0), key, self.optimizer.init(self.model.init(weights_key)))
+        memory = self.model.blank(self.model.config.window_count).memory
+        return FitState(
+            jnp.int32(0), key, self.optimizer.init(self.model.init(weights_key)), memory
+        )
 
     def update(self, state: FitState, inputs: Inputs) -> tuple[FitState, Metrics]:
         config = self.model.config
@@ -62,12 +68,12 @@ class Fit:
         rate = ramp(progress, config.model_learning_rate, 0, since=0.3)
         rate *= ramp(progress, 0.1, 1, until=_WARM_UP)
 
-        def loss(weights: Tree, frames: Frames) -> tuple[Array, Metrics]:
-            return model_loss(weights, self.model, loss_key, frames)
+        def loss(weights: Tree, frames: Frames) -> tuple[Array, Tree]:
+            return model_loss(weights, self.model, loss_key, frames, state.memory)
 
-        model, metrics = self.optimizer.descend(loss, rate, state.model, frames)
+        model, (metrics, memory) = self.optimizer.descend(loss, rate, state.model, frames)
         metrics["schedule/model_learning_rate"] = Mean.of(rate)
-        return FitState(state.updates + 1, key, model), metrics
+        return FitState(state.updates + 1, key, model, memory), metrics
 
     def evaluate(self, key: Array, state: FitState, inputs: Inputs) -> dict[str, Array]:
         """Quality on held-out episodes. `score` is the mean error one step ahead, negated."""

@@ -8,7 +8,6 @@ from flax import struct
 from jax import Array
 
 from arcade_jax.envs.env import Tree
-from arcade_jax.rl.metrics import Metrics
 
 
 class Trainable(struct.PyTreeNode):
@@ -37,7 +36,7 @@ class Optimizer:
 
     def descend(
         self, loss: Callable, rate: Array, trainable: Trainable, batch: Tree
-    ) -> tuple[Trainable, Metrics]:
+    ) -> tuple[Trainable, Tree]:
         """Takes one step down `loss(weights, batch)`, which returns its value and metrics."""
         gradients, metrics = jax.grad(loss, has_aux=True)(trainable.weights, batch)
         steps, moments = self._rule.update(gradients, trainable.moments, trainable.weights)

@@ -42,8 +42,8 @@ class Sample(struct.PyTreeNode):
 class PPO(Agent):
     """Its own state is that of its curiosity, if it has any."""
 
-    def __init__(self, config: Config, env: Env) -> None:
-        super().__init__(config, env)
+    def __init__(self, config: Config, env: Env, scored_env: Env | None = None) -> None:
+        super().__init__(config, env, scored_env)
         self.rnd = RND(
             embedding=Embedding(config.ppo.curiosity_layers, self.network.dtype),
             scale=self.network.scale,

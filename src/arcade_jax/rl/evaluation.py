@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from flax import struct
 from jax import Array
+from jax.typing import ArrayLike
 
 from arcade_jax.envs.arrays import select
 from arcade_jax.envs.env import Tree
@@ -26,9 +27,18 @@ class Play(struct.PyTreeNode):
     carry: Tree  # the policy's, for each game
 
     @classmethod
-    def begin(cls, key: Array, policy: Policy, count: int) -> "Play":
+    def begin(cls, key: Array, policy: Policy, count: int, offset: ArrayLike = 0) -> "Play":
+        """Starts the games. If there are levels, they take them in turn from number `offset`."""
+        levels = len(policy.env.game.level_names)
+
+        def params_of(index: Array) -> Tree:
+            if not levels:
+                return policy.params
+            only = jax.nn.one_hot((offset + index) % levels, levels)
+            return policy.params.replace(level_weights=only)
+
         reset_key, key = jax.random.split(key)
-        games = Games.reset(reset_key, policy.env, lambda _: policy.params, count)
+        games = Games.reset(reset_key, policy.env, params_of, count)
         return cls(key, games, jax.vmap(lambda _: policy.initial_carry())(jnp.arange(count)))
 
     @property
@@ -49,7 +59,7 @@ class Play(struct.PyTreeNode):
 
 
 @functools.partial(jax.jit, static_argnames="count")
-def play_episodes(key: Array, policy: Policy, count: int) -> Episodes:
+def play_episodes(key: Array, policy: Policy, count: int, offset: int = 0) -> Episodes:
     """Plays exactly one episode in each of `count` envs, so that short ones are not favoured."""
 
     def step(loop: tuple[Play, Episodes, Array]) -> tuple[Play, Episodes, Array]:
@@ -57,6 +67,6 @@ def play_episodes(key: Array, policy: Policy, count: int) -> Episodes:
         play, _ = play.step(policy)
         return play, select(ended, episodes, play.games.outcome), ended | play.games.timestep.last
 
-    play = Play.begin(key, policy, count)
+    play = Play.begin(key, policy, count, offset)
     loop = (play, play.games.outcome, jnp.zeros(count, bool))
     return jax.lax.while_loop(lambda loop: ~loop[2].all(), step, loop)[1]

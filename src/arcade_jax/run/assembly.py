@@ -1,11 +1,14 @@
 """From a config to the env and learner that it names."""
 
+import dataclasses
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import numpy as np
 
 from arcade_jax import registry
+from arcade_jax.config import overrides
 from arcade_jax.config.schema import Config, GameConfig
 from arcade_jax.envs.env import Tree
 from arcade_jax.envs.game import GameEnv
@@ -42,6 +45,24 @@ def build_env(config: GameConfig) -> tuple[GameEnv, Tree]:
     return env, env.default_params.replace(**config.params)
 
 
+def with_levels(env: GameEnv, params: Tree, levels: Any) -> tuple[GameEnv, Tree]:
+    """The same env and params, in other levels."""
+    game: Any = env.game
+    if not game.level_names:
+        raise InputError(f"levels are for a game that has some, and {type(game).__name__} has none")
+    env = dataclasses.replace(env, game=dataclasses.replace(game, levels=levels))
+    return env, env.default_params.replace(**params.settings())
+
+
+def self_contained(config: Config) -> Config:
+    """Puts the text of any level files into the config, so that a run does not depend on them."""
+    game: Any = build_env(config.game)[0].game
+    changes = {"extra_levels": game.portable(config.staging.extra_levels)}
+    if game.level_names and game.portable(game.levels) != game.levels:
+        changes["levels"] = game.portable(game.levels)
+    return overrides.override(config, changes)
+
+
 def build_model(config: Config) -> RSSM:
     """The world model."""
     return RSSM(config.world, build_env(config.game)[0], np.dtype(config.model.compute_dtype))
@@ -49,19 +70,23 @@ def build_model(config: Config) -> RSSM:
 
 def build_learner(config: Config) -> tuple[Learner, Inputs]:
     """The learner and its inputs. A bad setting is found here, before anything is compiled."""
-    env, params = build_env(config.game)
-    if config.staging.curriculum != "none":
-        for stage in config.staging.stages:
-            params.replace(**{config.staging.stage_param: stage})
+    (env, params), staging, data = build_env(config.game), config.staging, None
+    for stage in staging.stages if staging.staged else ():
+        params.replace(**{staging.stage_param: stage})
     blank_policy(config)
-    learner = _LEARNERS[config.run.learner](config, build_model(config) if config.dreams else env)
+    places: tuple = (build_model(config) if config.dreams else env,)
+    if staging.curriculum == "levels":
+        levels = (*getattr(env.game, "levels", ()), *staging.extra_levels)
+        training_env, data = with_levels(env, params, levels)
+        places = (training_env, env)
+    learner = _LEARNERS[config.run.learner](config, *places)
     if isinstance(learner, DQN | OnlineDreamer):
         frames = config.q.replay_capacity * config.run.seeds
         devices.require_memory(frames * bytes_a_frame(learner.specs), "replay_capacity")
     updates = -(-config.run.total_steps // learner.steps_per_update)
     if updates >= 2**31:
         raise InputError(f"total_steps is too large: it needs {updates} updates, above 2**31")
-    return learner, Inputs(params, np.int32(updates))
+    return learner, Inputs(params, np.int32(updates), jax.device_put(data))
 
 
 def blank_policy(config: Config) -> Policy:

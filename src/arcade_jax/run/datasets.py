@@ -59,7 +59,7 @@ def collect(
     count = min(episodes, _MOST_ENVS)
     shares = np.resize(np.array(noise, np.float32), episodes + count)
     parts = [
-        _record(jax.random.fold_in(key, done), teacher, env, shares[done:][:count], episodes - done)
+        _record(jax.random.fold_in(key, done), teacher, env, shares[done:][:count], done, episodes)
         for done in range(0, episodes, count)
     ]
     frames = jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
@@ -97,10 +97,12 @@ def _named(frames: Frames) -> dict[str, Any]:
     }
 
 
-def _record(key: Array, teacher: Policy, env: GameEnv, noise: np.ndarray, wanted: int) -> Frames:
-    """Plays one episode in each env, and lays the first `wanted` end to end."""
-    loop, pieces, owners = _begin(key, teacher, env, len(noise)), [], []
-    playing = np.arange(len(noise)) < wanted
+def _record(
+    key: Array, teacher: Policy, env: GameEnv, noise: np.ndarray, done: int, total: int
+) -> Frames:
+    """Plays one episode in each env, and lays those that are still wanted end to end."""
+    loop, pieces, owners = _begin(key, teacher, env, len(noise), done), [], []
+    playing = np.arange(len(noise)) < total - done
     while playing.any():
         loop, filmed = _advance(loop, teacher, env, noise)
         frames, last = jax.device_get(filmed)

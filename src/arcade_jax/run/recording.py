@@ -2,7 +2,7 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +38,8 @@ def record(
 ) -> Path:
     """Writes one episode as a video, at the game's real speed, and returns its path.
 
+    In a game with levels, it plays each in turn, and tries again until that one is cleared.
+
     Args:
         policy: A policy, a shipped name or a run folder.
         out: A `.gif` or `.mp4` file.
@@ -46,13 +48,13 @@ def record(
             dream runs open-loop, and starts again from the real state when the bar is full.
         seed: Picks the episode.
         greedy: Overrides the policy's action mode.
-        **params: Changes to the game's params, such as `difficulty=3`.
+        **params: Changes to the game's params, such as `difficulty=3`, or other `levels`.
     """
     out, key = video.checked_path(out), fresh_key(seed)
     if steps < 1:
         raise InputError(f"steps must be at least 1, not {steps}")
     policy = _filmable(prepare(policy, greedy, params), dream)
-    frames = itertools.islice(_episode(key, policy, dream), steps + 1)
+    frames = itertools.islice(_frames(key, policy, dream), steps + 1)
     video.write(out, frames, policy.env.game.steps_per_second(policy.params))
     return out
 
@@ -72,7 +74,7 @@ def watch(
     with contextlib.closing(Window(title)) as window:
         policy = _filmable(prepare(policy, greedy, params), dream)
         keys = itertools.accumulate(itertools.count(), jax.random.fold_in, initial=key)
-        frames = (frame for key in keys for frame in _episode(key, policy, dream))
+        frames = (frame for key in keys for frame in _frames(key, policy, dream))
         window.play(frames, policy.env.game.steps_per_second(policy.params))
 
 
@@ -85,46 +87,61 @@ def _filmable(policy: Policy, dream: bool) -> Policy:
     return policy
 
 
-def _episode(key: Array, policy: Policy, dream: bool) -> Iterator[np.ndarray]:
-    play = _begin(key, policy)
+def _frames(key: Array, policy: Policy, dream: bool) -> Iterator[np.ndarray]:
+    """One episode; or each level in turn, tried again and again until it is cleared."""
+    levels, level = len(policy.env.game.level_names), 0
+    for attempt in itertools.count():
+        level += yield from _episode(
+            _begin(jax.random.fold_in(key, attempt), policy, level), policy, dream
+        )
+        if level >= levels:
+            return
+
+
+def _episode(play: Play, policy: Policy, dream: bool) -> Generator[np.ndarray, None, bool]:
+    """Yields the frames, and returns whether it was a success."""
     while True:
         play, filmed = (_film_dream if dream else _film)(play, policy)
-        for frame, last in zip(*jax.device_get(filmed), strict=True):
+        for frame, last, success in zip(*jax.device_get(filmed), strict=True):
             yield frame
             if last:
-                return
+                return bool(success)
 
 
 @jax.jit
-def _begin(key: Array, policy: Policy) -> Play:
-    return Play.begin(key, policy, _GAMES)
+def _begin(key: Array, policy: Policy, level: int) -> Play:
+    return Play.begin(key, policy, _GAMES, level)
 
 
 @jax.jit
-def _film(play: Play, policy: Policy) -> tuple[Play, tuple[Array, Array]]:
+def _film(play: Play, policy: Policy) -> tuple[Play, tuple[Array, ...]]:
     def step(play: Play, _: None) -> tuple[Play, Tree]:
-        shown = jax.tree.map(lambda leaf: leaf[0], (play.games.state, play.games.timestep.last))
+        now = play.games.timestep
+        shown = at((play.games.state, now.last, now.success), 0)
         return play.step(policy)[0], shown
 
-    play, (states, last) = jax.lax.scan(step, play, length=_FRAMES_A_CALL)
-    return play, (jax.vmap(policy.env.render)(states), last)
+    play, (states, *endings) = jax.lax.scan(step, play, length=_FRAMES_A_CALL)
+    return play, (jax.vmap(policy.env.render)(states), *endings)
 
 
 @jax.jit
-def _film_dream(play: Play, policy: DreamPolicy) -> tuple[Play, tuple[Array, Array]]:
+def _film_dream(play: Play, policy: DreamPolicy) -> tuple[Play, tuple[Array, ...]]:
     """A stretch of the real game, on the left, and of the dream."""
     model, game = policy.dream.model, policy.env.game
 
     def step(play: Play, _: None) -> tuple[Play, Tree]:
         following, action = play.step(policy)
-        shown = (play.games.state.game, play.games.timestep.last, following.carry.latent, action)
+        now = play.games.timestep
+        shown = (play.games.state.game, following.carry.latent, action, now.last, now.success)
         return following, at(shown, 0)
 
-    following, (states, last, latents, actions) = jax.lax.scan(step, play, length=_DREAM_STEPS + 1)
+    following, (states, latents, actions, *endings) = jax.lax.scan(
+        step, play, length=_DREAM_STEPS + 1
+    )
     real = jax.vmap(game.scene)(states)
     start = at(latents, 0), at(real, np.s_[:1])
     dreamt = open_loop(model, policy.weights["model"], play.key, *start, actions[:-1, None])[
         "scene"
     ]
     dreamt = jax.tree.map(lambda seen, rest: jnp.concatenate([seen[:1], rest[:, 0]]), real, dreamt)
-    return following, (video.side_by_side(*map(jax.vmap(game.draw), (real, dreamt))), last)
+    return following, (video.side_by_side(*map(jax.vmap(game.draw), (real, dreamt))), *endings)

@@ -8,15 +8,18 @@ from typing import Any
 import jax
 import numpy as np
 
+from arcade_jax.envs.arrays import at
 from arcade_jax.envs.env import TimeStep, Tree
 from arcade_jax.errors import InputError
 from arcade_jax.rl.evaluation import play_episodes
 from arcade_jax.rl.policy import Policy
 from arcade_jax.rl.statistics import summarize
 from arcade_jax.run import devices
+from arcade_jax.run.assembly import with_levels
 from arcade_jax.run.policies import load_policy
 
 _SUITE = {"difficulty": (0, 1, 2, 3), "mode": (0, 1), "sticky": (0.0, 0.25)}
+_CLEARED = 0.8  # the success rate at which a level counts as cleared
 _FRESH = 2**31 - 1  # training folds smaller numbers into its seed
 
 
@@ -25,6 +28,10 @@ def prepare(policy: Policy | str | Path, greedy: bool | None, params: dict[str, 
     devices.use_compilation_cache()
     if not isinstance(policy, Policy):
         policy = load_policy(policy)
+    params = dict(params)
+    if "levels" in params:
+        env, chosen = with_levels(policy.env, policy.params, params.pop("levels"))
+        policy = policy.replace(env=env, params=chosen)
     return policy.replace(
         params=policy.params.replace(**params), greedy=policy.greedy if greedy is None else greedy
     )
@@ -54,12 +61,15 @@ def evaluate(
         seed: Picks the episodes.
         greedy: Overrides the policy's action mode.
         batch: The most episodes to play at once.
-        **params: Changes to the game's params, such as `difficulty=3`.
+        **params: Changes to the game's params, such as `difficulty=3`, or other `levels`.
+
+    Returns:
+        Means and intervals. A game with levels plays them in turn, and `levels` has a row for each.
     """
     key = first_key(seed, episodes)
     policy, batch = prepare(policy, greedy, params), min(batch, episodes)
     batches = [
-        jax.device_get(play_episodes(jax.random.fold_in(key, start), policy, batch))
+        jax.device_get(play_episodes(jax.random.fold_in(key, start), policy, batch, start))
         for start in range(0, episodes, batch)
     ]
     played = jax.tree.map(lambda *parts: np.concatenate(parts)[:episodes], *batches)
@@ -99,9 +109,6 @@ def evaluate_in_ale(
         keys = jax.random.split(key, len(now.first) + 1)
         return keys[0], *jax.vmap(policy.act)(keys[1:], carry, now.obs, first=now.first)
 
-    def rows(tree: Tree, indices: np.ndarray | jax.Array) -> Tree:
-        return jax.tree.map(lambda leaf: leaf[indices], tree)
-
     ale = RealPong(policy.env, policy.params, num_envs=episodes, seed=seed)
     with contextlib.closing(ale):
         acting, (lengths, actions) = np.arange(episodes), np.zeros((2, episodes), int)
@@ -109,9 +116,9 @@ def evaluate_in_ale(
         while not now.last.all():
             # One long match must not keep the network running for all that have ended.
             if 4 * np.sum(playing := ~now.last[acting]) <= len(acting):
-                acting, carry = acting[playing], rows(carry, playing)
+                acting, carry = acting[playing], at(carry, playing)
             lengths += ~now.last
-            key, carry, actions[acting] = act(key, carry, rows(now, acting))
+            key, carry, actions[acting] = act(key, carry, at(now, acting))
             now = ale.step(actions)
     return _report(now.outcome | {"length": lengths}, policy)
 
@@ -124,4 +131,13 @@ def first_key(seed: int, episodes: int) -> jax.Array:
 
 
 def _report(episodes: dict[str, Any], policy: Policy) -> dict[str, Any]:
-    return summarize(episodes) | {"action_mode": "greedy" if policy.greedy else "sample"}
+    level = episodes.pop("level", None) if policy.env.game.level_names else None
+    report = summarize(episodes) | {"action_mode": "greedy" if policy.greedy else "sample"}
+    if level is None:
+        return report
+    rows = [
+        {"level": policy.env.game.level_names[index]} | summarize(at(episodes, level == index))
+        for index in np.unique(level)
+    ]
+    cleared = sum(row["success_rate"] >= _CLEARED for row in rows)
+    return report | {"levels_cleared": cleared, "levels": rows}

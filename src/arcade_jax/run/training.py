@@ -15,7 +15,7 @@ from arcade_jax.errors import InputError
 from arcade_jax.learners.learner import Inputs, Learner
 from arcade_jax.rl.policy import Policy
 from arcade_jax.run import checkpoints, devices, pipeline
-from arcade_jax.run.assembly import build_learner
+from arcade_jax.run.assembly import build_learner, self_contained
 from arcade_jax.run.folder import RunFolder, replace_text
 from arcade_jax.run.loggers import dashboards
 from arcade_jax.run.policies import load_policy
@@ -57,6 +57,7 @@ def train(
     if config is not None:
         chosen = overrides.override(chosen, overrides.read_settings(config))
     chosen = overrides.override(chosen, settings)
+    chosen = self_contained(chosen)
     learner, inputs = _prepare(chosen)
     if chosen.run.learner == "dream":
         pipeline.check(chosen)

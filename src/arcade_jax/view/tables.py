@@ -41,6 +41,8 @@ def _cells(row: Row) -> Iterable[tuple[str, Any]]:
     for name, value in row.items():
         if name.endswith("_ci95"):
             yield from zip((f"{name}_low", f"{name}_high"), value, strict=True)
+        elif isinstance(value, list):
+            continue  # a table of its own
         elif isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
             yield name, f"'{value}"  # or a spreadsheet would run it as a formula
         else:

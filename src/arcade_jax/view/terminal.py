@@ -18,7 +18,7 @@ def command(*words: str | Path) -> str:
 
 
 def describe(scores: dict[str, Any]) -> str:
-    """An evaluation in two lines."""
+    """An evaluation in a few lines."""
     (low, high), (least, most) = scores["score_ci95"], scores["success_ci95"]
     others = [
         f"{name.removesuffix('_mean').replace('_', ' ')} {value:,.2f}"
@@ -30,4 +30,8 @@ def describe(scores: dict[str, Any]) -> str:
         f"score {scores['score_mean']:,.2f} ({low:,.2f} to {high:,.2f})\n"
         f"  {scores['episodes']:,} episodes, actions: {scores['action_mode']}, "
         f"truncated {scores['truncated_rate']:.1%}; means: {', '.join(others)}"
+    ) + (
+        f"\n  {scores['levels_cleared']} of {len(scores['levels'])} levels cleared"
+        if "levels" in scores
+        else ""
     )

@@ -48,14 +48,15 @@ def find_starts(model: RSSM, weights: Tree, key: Array, replay: Replay) -> Start
     length, specs = model.config.window_length, recorded_spec(model.env)
     later = np.s_[length // 3 :]
 
-    def batch(key: Array) -> Starts:
+    def batch(memory: Array, key: Array) -> tuple[Array, Starts]:
         sample_key, filter_key = jax.random.split(key)
         frames = replay.sample(sample_key, specs, length=length, count=_START_WINDOWS)
-        latents = model.filter(weights, filter_key, frames)[0]
-        return merge_axes(at(_as_starts(latents, frames.terminated), later))
+        latents = model.filter(weights, filter_key, frames, memory)[0]
+        return latents.memory[-1], merge_axes(at(_as_starts(latents, frames.terminated), later))
 
     batches = -(-model.config.dream_starts // (_START_WINDOWS * (length - later.start)))
-    return merge_axes(jax.lax.map(batch, jax.random.split(key, batches)))
+    blank = model.blank(_START_WINDOWS).memory
+    return merge_axes(jax.lax.scan(batch, blank, jax.random.split(key, batches))[1])
 
 
 def blank_starts(model: RSSM) -> Starts:

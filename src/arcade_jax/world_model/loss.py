@@ -20,12 +20,20 @@ from arcade_jax.world_model.rssm import RSSM
 _SCENE_STRIDE = 4  # the scene's decoder learns from one step in so many, to save time
 
 
-def model_loss(weights: Tree, model: RSSM, key: Array, frames: Frames) -> tuple[Array, Metrics]:
-    """DreamerV3's loss on `[T, B]` frames, plus a scene decoder that cannot shape the latents."""
+def model_loss(
+    weights: Tree, model: RSSM, key: Array, frames: Frames, memory: Array
+) -> tuple[Array, tuple[Metrics, Array]]:
+    """DreamerV3's loss on `[T, B]` frames, plus a scene decoder that cannot shape the latents.
+
+    The windows start with `memory`, and the memory that they end with is returned with the metrics.
+    """
     config, stop = model.config, jax.lax.stop_gradient
     blur_key, filter_key = jax.random.split(key)
     blurred = _blur(blur_key, model.specs["obs"], frames.obs, config.frame_noise)
-    latents, posteriors, embeddings = model.filter(weights, filter_key, frames.replace(obs=blurred))
+    latents, posteriors, embeddings = model.filter(
+        weights, filter_key, frames.replace(obs=blurred), memory
+    )
+    memory = latents.memory[-1]
 
     def decoding_loss(part: str, shown: Tree, inputs: Tree, stride: int = 1) -> Mean:
         """Of decoding each frame, given `shown` for the frame before."""
@@ -61,7 +69,7 @@ def model_loss(weights: Tree, model: RSSM, key: Array, frames: Frames) -> tuple[
     scales = dict.fromkeys(("reward", "terminated", "died"), config.outcome_weight)
     scales["representation"] = config.representation_weight
     total = jnp.array([scales.get(name, 1) * mean.value for name, mean in losses.items()]).sum()
-    return total, {f"loss/{name}": mean for name, mean in losses.items()}
+    return total, ({f"loss/{name}": mean for name, mean in losses.items()}, memory)
 
 
 def _blur(key: Array, specs: Tree, obs: Tree, noise: float) -> Tree:

@@ -28,10 +28,12 @@ class Recording(struct.PyTreeNode):
     died: Array  # bool [B]; it cost a life or the game
 
     @classmethod
-    def begin(cls, key: Array, policy: Policy, env: GameEnv, count: int) -> "Recording":
-        twin = None if env == policy.env else Play.begin(key, policy.replace(env=env), count).games
+    def begin(
+        cls, key: Array, policy: Policy, env: GameEnv, count: int, offset: int = 0
+    ) -> "Recording":
+        play, twin = (Play.begin(key, p, count, offset) for p in (policy, policy.replace(env=env)))
         action = jnp.zeros(count, jnp.int32)
-        return cls(Play.begin(key, policy, count), twin, action, action.astype(bool))
+        return cls(play, None if env == policy.env else twin.games, action, action.astype(bool))
 
     @property
     def games(self) -> Games:

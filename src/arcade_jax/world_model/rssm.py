@@ -90,8 +90,10 @@ class RSSM:
         inputs = (action, *embeddings, first, jax.random.gumbel(key, latent.sample.shape))
         return Latent(*self._filter_step(weights, (latent.memory, latent.sample), inputs)[0], obs)
 
-    def filter(self, weights: Tree, key: Array, frames: Frames) -> tuple[Latent, Array, Array]:
-        """Observes `[T, B]` frames from a blank state.
+    def filter(
+        self, weights: Tree, key: Array, frames: Frames, memory: Array | None = None
+    ) -> tuple[Latent, Array, Array]:
+        """Observes `[T, B]` frames, starting with a blank memory or the one given.
 
         Returns:
             The states, the log-probabilities of their posteriors, and their frames' embeddings.
@@ -100,11 +102,11 @@ class RSSM:
         embeddings = self.embed(weights, merge_axes(frames.obs)).reshape(steps, count, -1)
         blank = self.blank(count)
         noise = jax.random.gumbel(key, (steps, *blank.sample.shape))
-        first, before = frames.first.at[0].set(True), jnp.roll(embeddings, 1, axis=0)
+        before = jnp.concatenate([embeddings[:1], embeddings[:-1]])
         memories, samples, posteriors = jax.lax.scan(
             functools.partial(self._filter_step, weights),
-            (blank.memory, blank.sample),
-            (frames.action, before, embeddings, first, noise),
+            (blank.memory if memory is None else memory, blank.sample),
+            (frames.action, before, embeddings, frames.first, noise),
         )[1]
         return Latent(memories, samples, frames.obs), posteriors, embeddings
 

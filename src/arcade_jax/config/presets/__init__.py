@@ -3,11 +3,11 @@
 import shlex
 
 from arcade_jax.config import overrides
-from arcade_jax.config.presets import pacman, pong, snake
+from arcade_jax.config.presets import pacman, platformer, pong, snake
 from arcade_jax.config.schema import Config
 from arcade_jax.errors import require_known
 
-PRESETS = pacman.PRESETS | pong.PRESETS | snake.PRESETS
+PRESETS = pacman.PRESETS | pong.PRESETS | snake.PRESETS | platformer.PRESETS
 
 
 def resolve(name: str, *, accelerator: bool) -> Config:
@@ -26,7 +26,11 @@ def command(config: Config, *, accelerator: bool) -> str:
     for name, value in overrides.flatten(config.model_dump()).items():
         if value not in (usual[name], None):
             if isinstance(value, dict):
-                value = tuple(f"{k}={v}" for k, v in value.items() if usual[name].get(k) != v)
+                changed = {k: v for k, v in value.items() if usual[name].get(k) != v}
+                if levels := changed.pop("levels", None):
+                    words += ["--levels", *(levels if isinstance(levels, tuple) else [levels])]
+                if not (value := tuple(f"{k}={v}" for k, v in changed.items())):
+                    continue
             words += [
                 f"--{name.replace('_', '-')}",
                 *(value if isinstance(value, tuple) else [value]),

@@ -31,11 +31,34 @@ def load(requests: Sequence[str]) -> tuple[tuple[str, ...], tuple[Level, ...]]:
     return names, levels
 
 
+def portable(request: str) -> str:
+    """Turns the path of a file into its name and then its text, which `load` also takes."""
+    if not _is_path(request):
+        return request
+    path = _existing(request)
+    return f"{' '.join(path.name.split())}\n{level.read_text(path)}"
+
+
+def _is_path(request: str) -> bool:
+    return not ("\n" in request or request in ("all", *NAMES) or _is_generated(request))
+
+
+def _is_generated(request: str) -> bool:
+    return request.partition(":")[0] == "generated"
+
+
 def _find(request: str) -> Sequence[tuple[str, Level]]:
-    if request == "all" or request in NAMES:
-        return [(name, _built_in(name)) for name in NAMES if request in ("all", name)]
-    if request.partition(":")[0] == "generated":
+    if _is_path(request):
+        return [(request, level.read(_existing(request)))]
+    if "\n" in request:
+        name, _, text = request.partition("\n")
+        return [(name, level.parse(text, name))]
+    if _is_generated(request):
         return _generated(**dict(_settings(request)))
+    return [(name, _built_in(name)) for name in NAMES if request in ("all", name)]
+
+
+def _existing(request: str) -> Path:
     try:
         path = Path(request).expanduser()
         exists = path.is_file()
@@ -45,7 +68,7 @@ def _find(request: str) -> Sequence[tuple[str, Level]]:
         raise InputError(
             f"unknown level {request!r}; give 1-1 to 8-4, all, generated, or the path of a file"
         )
-    return [(request, level.read(path))]
+    return path
 
 
 @functools.cache

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import os
+from collections.abc import Sequence
 from typing import Any, Literal, Self
 
 import jax
@@ -91,6 +92,9 @@ class Platformer(Game):
     def level_names(self) -> tuple[str, ...]:
         """In the order of the bank, of `level_weights` and of `info["level"]`."""
         return self._loaded[0]
+
+    def portable(self, levels: Sequence[str]) -> tuple[str, ...]:
+        return tuple(map(catalogue.portable, levels))
 
     @property
     def default_params(self) -> PlatformerParams:  # type: ignore[override]

@@ -91,7 +91,12 @@ class _Map:
 
 
 def read(path: Path) -> Level:
-    """Reads a level file, in UTF-8 or, after a byte-order mark, in UTF-16."""
+    """Reads a level file."""
+    return parse(read_text(path), str(path))
+
+
+def read_text(path: Path) -> str:
+    """The text of a level file, in UTF-8 or, after a byte-order mark, in UTF-16."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -100,7 +105,7 @@ def read(path: Path) -> Level:
     if len(data) > MAX_BYTES:
         raise InputError(f"{path}: a level file may have at most {MAX_BYTES:,} bytes")
     encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8"
-    return parse(data.decode(encoding, errors="replace"), str(path))
+    return data.decode(encoding, errors="replace")
 
 
 def parse(text: str, source: str = "level") -> Level:
