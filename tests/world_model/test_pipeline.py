@@ -49,7 +49,10 @@ def imagined(policy, actions):
 
     def step(carry, inputs):
         latent = model.imagine(weights, inputs[0], carry[0], inputs[1][None])
-        scene, outcome = model.scene(weights, latent, carry[1]), model.outcome(weights, latent)
+        scene, outcome = (
+            model.scene(weights, latent, carry[1], inputs[1][None]),
+            model.outcome(weights, latent),
+        )
         reward = likelihoods.expected_reward(outcome.reward)
         return (latent, scene), (reward, outcome.terminated, outcome.died, latent.frame, scene)
 

@@ -296,10 +296,12 @@ class WorldConfig(Section):
     """Frames in each window that it is fitted to."""
     window_count: Count = 64
     """Windows in each gradient step."""
+    death_weight: Annotated[float, Field(gt=0)] = 1.0
+    """A window that holds a lost life is drawn this many times as often as another."""
     model_learning_rate: Weight = 2e-3
     """Its rate, with Muon. It falls to 0 over the last 70% of the steps."""
-    real_weight: Weight = 4.0
-    """The weight of the absolute error of a real-valued observation, scaled to [-1, 1]."""
+    real_weight: Weight = 0.5
+    """The weight of the error of each real value in an observation."""
     motion_weight: Weight = 10.0
     """The extra weight of an image's cells that have just changed."""
     outcome_weight: Weight = 20.0
@@ -342,6 +344,8 @@ class Config(Section):
         learning, model = self.learning, self.model
         if self.dreams and self.staging.curriculum != "none":
             raise ValueError("curriculum must be none in a dream, which has no game to change")
+        if self.run.learner != "dream" and (self.world.until == "model" or self.world.dataset):
+            raise ValueError("until and dataset are for learner dream, which fits a frozen model")
         if self.learns_q and (
             model.recurrent or model.previous_actions or self.ppo.curiosity_weight
         ):

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from arcade_jax.envs.arrays import at
 from arcade_jax.envs.env import Spec, Tree
 
 _BYTES_IN_WORD = 4
@@ -70,16 +71,14 @@ def restack(frames: Tree, first: Array, index: Array, depth: int) -> Tree:
         index: `[B]`, each at least `depth - 1`.
         depth: The frames in a stack.
     """
-    steps, runs = jnp.arange(len(first))[:, None], jnp.arange(len(index))
-    began = jnp.where(first & (steps <= index), steps, 0).max(axis=0)
-
-    def stack(leaf: Array) -> Array:
-        if leaf.ndim != 5:
-            return leaf[index, runs]
-        older = [leaf[jnp.maximum(index - age, began), runs] for age in reversed(range(depth))]
-        return jnp.concatenate(older, axis=-1)
-
-    return jax.tree.map(stack, frames)
+    steps = index + np.arange(1 - depth, 1)[:, None], np.arange(len(index))
+    frames, first = at((frames, first), steps)
+    history, obs = jax.vmap(start, (0, None))(at(frames, 0), depth)
+    for step in range(1, depth):
+        history, obs = jax.vmap(push, (0, 0, 0, None))(
+            history, at(frames, step), first[step], depth
+        )
+    return obs
 
 
 def _fits_in_word(image: Array, depth: int) -> bool:

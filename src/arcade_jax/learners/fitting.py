@@ -62,7 +62,11 @@ class Fit:
         config = self.model.config
         key, sample_key, loss_key = jax.random.split(state.key, 3)
         frames = inputs.data.training.sample(
-            sample_key, self.specs, length=config.window_length, count=config.window_count
+            sample_key,
+            self.specs,
+            length=config.window_length,
+            count=config.window_count,
+            death_weight=config.death_weight,
         )
         progress = state.updates / inputs.total_updates
         rate = ramp(progress, config.model_learning_rate, 0, since=0.3)

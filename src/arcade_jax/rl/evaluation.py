@@ -11,7 +11,6 @@ from jax.typing import ArrayLike
 
 from arcade_jax.envs.arrays import select
 from arcade_jax.envs.env import Tree
-from arcade_jax.rl.exploration import at_random
 from arcade_jax.rl.policy import Policy
 from arcade_jax.rl.rollout import Games
 
@@ -46,14 +45,12 @@ class Play(struct.PyTreeNode):
         """The keys that the games will get in the next step."""
         return jax.random.split(jax.random.fold_in(self.key, 0), len(self.games.lengths))
 
-    def step(self, policy: Policy, noise: Array | None = None) -> tuple["Play", Array]:
-        """Plays one step, and returns its actions. `noise` is each env's share of random ones."""
+    def step(self, policy: Policy, forced: Array | int = -1) -> tuple["Play", Array]:
+        """Plays one step, and returns its actions. Those in `forced` that are not -1 are taken."""
         now = self.games.timestep
-        keys = jax.random.split(jax.random.fold_in(self.key, 1), len(now.first) + 2)
-        carry, outputs, _ = jax.vmap(policy.think)(keys[2:], self.carry, now.obs, now.first)
-        action = jax.vmap(policy.choose)(keys[2:], outputs)
-        if noise is not None:
-            action = at_random(keys[1], action, noise, policy.env.num_actions)
+        keys = jax.random.split(jax.random.fold_in(self.key, 1), len(now.first) + 1)
+        carry, outputs, _ = jax.vmap(policy.think)(keys[1:], self.carry, now.obs, now.first)
+        action = jnp.where(forced < 0, jax.vmap(policy.choose)(keys[1:], outputs), forced)
         games = self.games.step(self.game_keys, policy.env, lambda _: policy.params, action)
         return Play(keys[0], games, jax.vmap(policy.remember)(carry, action)), action
 

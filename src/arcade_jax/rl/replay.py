@@ -12,6 +12,7 @@ from jax import Array
 from arcade_jax.envs.env import Spec, Tree, blank
 
 FLAG = Spec.classes(2)
+_CANDIDATES = 32  # runs that are looked at for each one of a weighted sample
 
 
 class Frames(struct.PyTreeNode):
@@ -95,17 +96,25 @@ class Replay(struct.PyTreeNode):
         )
         return Replay(packed, (self.head + count) % rows, jnp.minimum(self.filled + count, rows))
 
-    def sample(self, key: Array, specs: Frames, *, length: int, count: int) -> Frames:
+    def sample(
+        self, key: Array, specs: Frames, *, length: int, count: int, death_weight: float = 1
+    ) -> Frames:
         """Unpacks random runs of frames, `[length, count, ...]`.
 
-        A run is from one env and never crosses the head, but it may span episodes.
+        A run is from one env and never crosses the head, but it may span episodes. One that holds a
+        death is `death_weight` times as likely as another.
         """
         rows, envs = self.packed.first.shape[:2]
-        start = jax.random.randint(key, (count,), 0, (self.filled - length + 1) * envs)
+        flat = jax.tree.map(lambda ring: ring.reshape(rows * envs, -1), self.packed)
+        drawn = count if death_weight == 1 else _CANDIDATES * count
+        start = jax.random.randint(key, (drawn,), 0, (self.filled - length + 1) * envs)
         oldest = self.head - self.filled
         indices = (start + (oldest + jnp.arange(length)[:, None]) * envs) % (rows * envs)
-        taken = jax.tree.map(
-            lambda ring: jnp.take(ring.reshape(rows * envs, -1), indices, axis=0, mode="clip"),
-            self.packed,
+        if death_weight != 1:
+            weights = jnp.where(flat.died[indices[1:], 0].any(axis=0), death_weight, 1.0)
+            indices = indices[
+                :, jax.random.choice(jax.random.fold_in(key, 1), drawn, (count,), p=weights)
+            ]
+        return unpack(
+            jax.tree.map(lambda leaf: jnp.take(leaf, indices, 0, mode="clip"), flat), specs
         )
-        return unpack(taken, specs)

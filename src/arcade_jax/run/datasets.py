@@ -9,19 +9,21 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from arcade_jax.envs.env import Tree
 from arcade_jax.envs.game import GameEnv
 from arcade_jax.errors import InputError, require_output
+from arcade_jax.rl.exploration import at_random
 from arcade_jax.rl.policy import Policy
 from arcade_jax.rl.replay import Frames, pack
 from arcade_jax.run.folder import FORMAT_VERSION, require_readable
 from arcade_jax.run.scoring import first_key, prepare
 from arcade_jax.world_model.recording import Recording, recorded_spec
 
-_MOST_ENVS, _STEPS_A_CALL = 250, 64
+_MOST_ENVS, _STEPS_A_CALL, _HELD_STEPS = 250, 64, 8
 
 
 def collect(
@@ -121,8 +123,21 @@ _begin = jax.jit(Recording.begin, static_argnums=(2, 3))
 def _advance(
     recording: Recording, teacher: Policy, env: GameEnv, noise: Array
 ) -> tuple[Recording, Tree]:
-    def step(before: Recording, _: None) -> tuple[Recording, Tree]:
-        after, frames = before.step(teacher, env, noise)
+    def step(before: Recording, forced: Array) -> tuple[Recording, Tree]:
+        after, frames = before.step(teacher, env, forced)
         return after, (pack(frames, recorded_spec(env)), before.games.timestep.last)
 
-    return jax.lax.scan(step, recording, length=_STEPS_A_CALL)
+    key = jax.random.fold_in(recording.play.key, 2)
+    return jax.lax.scan(step, recording, _mistakes(key, noise, env.num_actions))
+
+
+def _mistakes(key: Array, noise: Array, num_actions: int) -> Array:
+    """Random actions for a share `noise` of the steps, `[T, B]`, and -1 for the rest.
+
+    About half are held for several steps. A teacher mends a single slip at once, so a model of only
+    those would never see what comes of keeping straight on toward danger.
+    """
+    keys, share = jax.random.split(key), 1 - jnp.sqrt(1 - noise)
+    none = jnp.full((_STEPS_A_CALL // _HELD_STEPS, len(noise)), -1)
+    held = at_random(keys[0], none, share, num_actions).repeat(_HELD_STEPS, axis=0)
+    return at_random(keys[1], held, share, num_actions)

@@ -96,7 +96,7 @@ def _trial(folder: RunFolder, seed: int, episodes: int) -> Trial:
 
 def _target(folders: list[RunFolder]) -> str:
     for folder in folders:
-        if folder.config.staging.curriculum != "none":
+        if folder.config.staging.staged:
             name = folder.config.staging.stage_param
             return f"{name} {getattr(build_env(folder.config.game)[1], name):g}"
     return ""

@@ -1,6 +1,5 @@
 """From a frame to an embedding, and from the model's state and the last frame to the next."""
 
-import itertools
 import math
 
 import flax.linen as nn
@@ -10,12 +9,12 @@ from jax import Array
 from jax.typing import DTypeLike
 
 from arcade_jax.envs.env import Spec, Tree
-from arcade_jax.nets.torsos import dense, flatten
+from arcade_jax.nets.torsos import dense, flatten, mean_over_actions
 from arcade_jax.world_model import likelihoods
 from arcade_jax.world_model.layers import ImageDecoder, ImageEncoder, Stack
 
 _CODE = 32  # numbers that stand for one categorical value
-_RANK, _RELATIONS = 64, 16
+_ROW = 64  # the width of the layers that an action's row goes through
 _SURE = 5.0  # the logit with which a binary value is at first expected to stay as it was
 
 
@@ -23,9 +22,15 @@ class Coder(nn.Module):
     """A network that is shaped by the leaves of a frame."""
 
     specs: tuple[Spec, ...]
+    num_actions: int
     hidden: int
     channels: tuple[int, ...]
     dtype: DTypeLike
+
+    @nn.nowrap
+    def by_action(self, spec: Spec) -> bool:
+        """Whether a leaf has a row for each action, as the `per_action` network reads them."""
+        return spec.kind == "real" and spec.shape[:-1] == (self.num_actions,)
 
 
 class Encoder(Coder):
@@ -37,67 +42,53 @@ class Encoder(Coder):
             if spec.is_image:
                 image = jax.lax.collapse(likelihoods.to_input(spec, leaf), 3)
                 return ImageEncoder(self.channels, self.dtype)(image)
-            return Code(spec, self.dtype)(leaf)
+            if spec.kind == "categorical" and spec.high >= _CODE:
+                return _table(spec, _CODE, self.dtype, scale=0.3)(leaf)
+            return likelihoods.to_input(spec, leaf)
 
         features = flatten(list(map(encode, self.specs, jax.tree.leaves(frame))))
         return Stack((self.hidden,) * 2, self.dtype)(features)
 
 
-class Decoder(Coder):
-    """Raw outputs for each leaf of a frame. It need only say how the last frame changes.
-
-    The categorical leaves come first, and the others are decoded from them, so that the two agree.
-    """
+class Choice(Coder):
+    """An action, and what the frame that it was taken in said of it."""
 
     @nn.compact
-    def __call__(self, features: Array, last: Tree, real: Tree = None) -> Tree:
-        """`real`, the frame itself, stands in for the categorical leaves while training."""
-        leaves, structure = jax.tree.flatten(last)
-        hidden = Stack((self.hidden,), self.dtype)(features)
-        outputs, codes = {}, []
-        for index, (spec, leaf) in enumerate(zip(self.specs, leaves, strict=True)):
-            if spec.kind == "categorical" and not spec.is_image:
-                outputs[index] = Successor(spec, self.dtype)(hidden, leaf)
-                guess = likelihoods.likeliest(spec, outputs[index])
-                value = guess if real is None else jax.tree.leaves(real)[index]
-                codes.append(Code(spec, self.dtype)(value))
-        hidden = Stack((self.hidden,), self.dtype)(flatten([hidden, *codes]))
+    def __call__(self, frame: Tree, action: Array) -> Array:
+        # Scaled, so that the one action is not lost among the many other inputs.
+        parts = [5 * jax.nn.one_hot(action, self.num_actions)]
+        for spec, leaf in zip(self.specs, jax.tree.leaves(frame), strict=True):
+            if self.by_action(spec):
+                rows = _beside_chosen(likelihoods.to_input(spec, leaf), action)
+                parts.append(2 * mean_over_actions(Stack((_ROW,) * 2, self.dtype)(rows)))
+        return flatten(parts)
+
+
+class Decoder(Coder):
+    """Raw outputs for each leaf of a frame. It need only say how the last frame changes."""
+
+    @nn.compact
+    def __call__(self, features: Array, last: Tree, action: Array) -> Tree:
+        hidden = Stack((self.hidden,) * 2, self.dtype)(features)
 
         def decode(spec: Spec, leaf: Array) -> Array:
+            if spec.kind == "categorical" and not spec.is_image:
+                return Successor(spec, self.dtype)(hidden, leaf)
             kept = likelihoods.to_input(spec, leaf)
             kept = kept if spec.kind == "real" else _SURE * (2 * kept - 1)
             if spec.is_image:
                 return ImageDecoder(self.channels, self.dtype)(features, jax.lax.collapse(kept, 3))
-            inputs = flatten([hidden, *codes, kept])
-            change = Stack((), self.dtype, math.prod(spec.shape), gain=0.1)(inputs)
+            if self.by_action(spec):
+                context = dense(self.num_actions * _CODE, self.dtype)(hidden)
+                context = context.reshape(len(hidden), -1, _CODE).swapaxes(0, 1)
+                rows = jnp.concatenate([_beside_chosen(kept, action), context], axis=-1)
+                change = Stack((2 * _ROW,) * 2, self.dtype, spec.shape[-1], gain=0.1)(rows)
+                return change.swapaxes(0, 1) + kept
+            change = Stack((), self.dtype, math.prod(spec.shape), gain=0.1)(hidden)
             return change.reshape(kept.shape) + kept
 
-        pairs = enumerate(zip(self.specs, leaves, strict=True))
-        decoded = [outputs[index] if index in outputs else decode(*pair) for index, pair in pairs]
-        return jax.tree.unflatten(structure, decoded)
-
-
-class Code(nn.Module):
-    """A leaf that is no image, as input. Values of many classes, such as places, are embedded.
-
-    Each pair of those also gives a few bilinear terms, which can hold how far apart they are. An
-    MLP learns such a table very slowly from the two embeddings alone.
-    """
-
-    spec: Spec
-    dtype: DTypeLike
-
-    @nn.compact
-    def __call__(self, leaf: Array) -> Array:
-        if self.spec.kind != "categorical" or self.spec.high < _CODE:
-            return likelihoods.to_input(self.spec, leaf)
-        rows = _table(self.spec, _CODE + 2 * _RANK, self.dtype, scale=0.3)(
-            leaf.reshape(len(leaf), -1).T
-        )
-        own, left, right = jnp.split(rows, [_CODE, _CODE + _RANK], axis=-1)
-        relate = dense(_RELATIONS, self.dtype, use_bias=False)
-        products = [left[i] * right[j] for i, j in itertools.combinations(range(len(rows)), 2)]
-        return flatten([*own, *(relate(jnp.stack(products)) if products else ())])
+        leaves, structure = jax.tree.flatten(last)
+        return jax.tree.unflatten(structure, map(decode, self.specs, leaves))
 
 
 class Successor(nn.Module):
@@ -119,6 +110,17 @@ class Successor(nn.Module):
         weighed = nn.relu(options + dense(width, self.dtype, gain=1.0)(context))
         logits = dense(classes, self.dtype, gain=0.1)(weighed)
         return logits.astype(jnp.float32).reshape(-1, count, classes)
+
+
+def _beside_chosen(rows: Array, action: Array) -> Array:
+    """`[B, A, F] -> [A, B, 2F + 1]`: each row, the chosen one, and whether they are the same.
+
+    Layers that are shared by the rows then learn from any action what holds for them all.
+    """
+    rows = rows.swapaxes(0, 1)
+    taken = jax.nn.one_hot(action, len(rows), axis=0)[..., None]
+    chosen = len(rows) * mean_over_actions(rows * taken)
+    return jnp.concatenate([rows, jnp.broadcast_to(chosen, rows.shape), 3 * taken], axis=-1)
 
 
 def _table(spec: Spec, width: int, dtype: DTypeLike, *, scale: float) -> nn.Embed:

@@ -10,7 +10,8 @@ from jax import Array
 
 from arcade_jax.envs.env import Spec
 
-_SMOOTHING = 0.004  # of a real value's range; smaller errors count as squares
+_SMOOTHING = 0.004  # smaller errors in a real value, scaled to [-1, 1], count as squares
+_NEAR_MISS = 0.04  # and larger ones by their logarithm
 _REWARD_RANGE = 7.0  # in symlog: rewards up to about 1,000
 
 
@@ -29,8 +30,8 @@ def to_input(spec: Spec, value: Array) -> Array:
 def loss(spec: Spec, outputs: Array, value: Array, *, real_weight: float) -> Array:
     """The loss of each element of `value`.
 
-    A real value's is its absolute error. Unlike a squared error, that keeps pressing on small
-    errors, and it settles on one of two likely values rather than between them.
+    A real value's grows with the logarithm of its error. So jumps that nothing could foresee do not
+    drown the small exact changes, and it settles on one of two likely values, not between them.
     """
     if spec.kind == "categorical":
         logits = outputs.reshape(*value.shape, -1)
@@ -38,7 +39,8 @@ def loss(spec: Spec, outputs: Array, value: Array, *, real_weight: float) -> Arr
     outputs, target = outputs.reshape(value.shape), to_input(spec, value)
     if spec.kind == "binary":
         return optax.sigmoid_binary_cross_entropy(outputs, target)
-    return real_weight * (jnp.sqrt((outputs - target) ** 2 + _SMOOTHING**2) - _SMOOTHING)
+    error = jnp.sqrt((outputs - target) ** 2 + _SMOOTHING**2) - _SMOOTHING
+    return real_weight * (error + 2 * _NEAR_MISS * jnp.log1p(error / _NEAR_MISS))
 
 
 def likeliest(spec: Spec, outputs: Array) -> Array:

@@ -15,7 +15,7 @@ from arcade_jax.envs.env import Spec, Tree
 from arcade_jax.rl.metrics import Mean, Metrics
 from arcade_jax.rl.replay import Frames
 from arcade_jax.world_model import likelihoods
-from arcade_jax.world_model.rssm import RSSM
+from arcade_jax.world_model.rssm import RSSM, Latent
 
 _SCENE_STRIDE = 4  # the scene's decoder learns from one step in so many, to save time
 
@@ -30,32 +30,27 @@ def model_loss(
     config, stop = model.config, jax.lax.stop_gradient
     blur_key, filter_key = jax.random.split(key)
     blurred = _blur(blur_key, model.specs["obs"], frames.obs, config.frame_noise)
-    latents, posteriors, embeddings = model.filter(
-        weights, filter_key, frames.replace(obs=blurred), memory
-    )
-    memory = latents.memory[-1]
-
-    def decoding_loss(part: str, shown: Tree, inputs: Tree, stride: int = 1) -> Mean:
-        """Of decoding each frame, given `shown` for the frame before."""
-        inputs, value, first = merge_axes(
-            at((inputs, at(getattr(frames, part), np.s_[1:]), frames.first[1:]), np.s_[::stride])
-        )
-        last = merge_axes(at(shown, np.s_[:-1:stride]))
-        outputs = model.decode(weights, part, *inputs, last, value)
-        leaf_loss = functools.partial(_leaf_loss, config)
-        return Mean.of(
-            _total(jax.tree.map(leaf_loss, model.specs[part], outputs, value, last)), ~first
-        )
-
+    filtered = model.filter(weights, filter_key, frames.replace(obs=blurred), memory)
+    memory = filtered.latents.memory[-1]
     # A window's first state has no past, so nothing of the transition into it could be known.
-    latents, posteriors = at((latents, posteriors), np.s_[1:])
+    last = {"obs": at(blurred, np.s_[:-1]), "scene": at(frames.scene, np.s_[:-1])}
+    filtered, frames = at((filtered, frames), np.s_[1:])
+
+    def decoding_loss(part: str, latents: Latent, clues: Array, stride: int) -> Mean:
+        steps = (latents, clues, last[part], frames)
+        latents, clues, before, now = merge_axes(at(steps, np.s_[::stride]))
+        outputs = model.decode(weights, part, latents, clues, before, now.action)
+        leaf_loss = functools.partial(_leaf_loss, config)
+        losses = jax.tree.map(leaf_loss, model.specs[part], outputs, getattr(now, part), before)
+        return Mean.of(_total(losses), ~now.first)
+
     losses = {
-        "obs": decoding_loss("obs", blurred, (latents, embeddings[:-1])),
+        "obs": decoding_loss("obs", filtered.latents, filtered.causes, 1),
         "scene": decoding_loss(
-            "scene", frames.scene, stop((latents, embeddings[1:])), _SCENE_STRIDE
+            "scene", stop(filtered.latents), stop(filtered.embeddings), _SCENE_STRIDE
         ),
     }
-    latents, posteriors, now = merge_axes((latents, posteriors, at(frames, np.s_[1:])))
+    latents, posteriors, now = merge_axes((filtered.latents, filtered.posteriors, frames))
     outcome, priors = model.outcome(weights, latents), model.prior(weights, latents.memory)
     binary = optax.sigmoid_binary_cross_entropy
     each_step = {

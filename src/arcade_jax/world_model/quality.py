@@ -27,7 +27,7 @@ def open_loop(
 
     def step(carry: tuple[Latent, Tree], inputs: tuple[Array, Array]) -> tuple[Tree, Tree]:
         latent = model.imagine(weights, inputs[0], carry[0], inputs[1])
-        scene = model.scene(weights, latent, carry[1])
+        scene = model.scene(weights, latent, carry[1], inputs[1])
         return (latent, scene), {"obs": latent.frame, "scene": scene}
 
     return jax.lax.scan(step, (latent, scene), (jax.random.split(key, len(actions)), actions))[1]
@@ -42,7 +42,7 @@ def foresee(model: RSSM, weights: Tree, key: Array, frames: Frames) -> tuple[Tre
         judged from the real frames before it.
     """
     filter_key, dream_key = jax.random.split(key)
-    latents = model.filter(weights, filter_key, frames)[0]
+    latents = model.filter(weights, filter_key, frames).latents
     start = at((latents, frames.scene), CONTEXT - 1)
     dreamt = open_loop(model, weights, dream_key, *start, frames.action[CONTEXT:])
     # The outcome is read from the memory, which has not yet taken in the frame of its own step.

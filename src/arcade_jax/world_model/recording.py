@@ -40,15 +40,15 @@ class Recording(struct.PyTreeNode):
         return self.twin or self.play.games
 
     def step(
-        self, policy: Policy, env: GameEnv, noise: Array | None = None
+        self, policy: Policy, env: GameEnv, forced: Array | int = -1
     ) -> tuple["Recording", Frames]:
-        """Returns the present frames, and plays on. `noise` is each env's share of random moves."""
+        """Returns the present frames, and plays on."""
         now = self.games.timestep
         scene = jax.vmap(env.game.scene)(self.games.state.game) if env.game.scene_spec else None
         frames = Frames(
             now.obs, self.action, now.reward, now.first, now.terminated, scene, self.died
         )
-        play, action = self.play.step(policy, noise)
+        play, action = self.play.step(policy, forced)
         twin = self.twin and self.twin.step(
             self.play.game_keys, env, lambda _: policy.params, action
         )

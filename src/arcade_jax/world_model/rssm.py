@@ -21,7 +21,7 @@ from arcade_jax.envs.game import GameEnv
 from arcade_jax.nets.torsos import flatten
 from arcade_jax.rl.replay import Frames
 from arcade_jax.world_model import likelihoods
-from arcade_jax.world_model.coders import Decoder, Encoder
+from arcade_jax.world_model.coders import Choice, Decoder, Encoder
 from arcade_jax.world_model.layers import Core, Stack
 
 _UNIFORM_MIX = 0.01
@@ -33,6 +33,15 @@ class Latent(struct.PyTreeNode):
     memory: Array  # float32 [..., H]; deterministic
     sample: Array  # float32 [..., V, K]; one-hot
     frame: Tree  # the observation: the real one in a posterior, the decoded one in a dream
+
+
+class Filtered(struct.PyTreeNode):
+    """What the model makes of `[T, B]` real frames."""
+
+    latents: Latent
+    posteriors: Array  # log-probabilities of the samples
+    causes: Array  # each step's action and the frame before it, encoded
+    embeddings: Array  # each frame, encoded
 
 
 class Outcome(struct.PyTreeNode):
@@ -53,21 +62,28 @@ class RSSM:
 
     def init(self, key: Array) -> Tree:
         """Random weights, with an entry for each part."""
-        latent, embedding = self.blank(1), jnp.zeros((1, self.config.model_hidden))
-        features = _join(latent.memory, latent.sample, embedding)
-        arguments = {
-            "encoder": (latent.frame,),
-            "core": (latent.memory, self._core_inputs(latent.sample, embedding, jnp.zeros(1, int))),
-            "prior": (latent.memory,),
-            "outcome": (latent.memory,),
-            "posterior": (_join(latent.memory, embedding),),
-            **{part: (features, blank(specs, 1)) for part, specs in self.specs.items()},
-        }
-        keys = jax.random.split(key, len(self._parts))
-        return {
-            name: part.init(key, *arguments[name])["params"]
-            for key, (name, part) in zip(keys, self._parts.items(), strict=True)
-        }
+        keys, weights = iter(jax.random.split(key, len(self._parts))), {}
+
+        def start(part: str, *arguments: Tree) -> Any:
+            output, variables = self._parts[part].init_with_output(next(keys), *arguments)
+            weights[part] = variables.get("params", {})
+            return output
+
+        latent, action = self.blank(1), jnp.zeros(1, int)
+        embedding = start("encoder", latent.frame)
+        cause = _join(embedding, start("choice", latent.frame, action))
+        start("core", latent.memory, _join(latent.sample, cause))
+        start("prior", latent.memory)
+        start("outcome", latent.memory)
+        start("posterior", _join(latent.memory, embedding))
+        for part, specs in self.specs.items():
+            start(
+                part,
+                _join(latent.memory, latent.sample, cause if part == "obs" else embedding),
+                blank(specs, 1),
+                action,
+            )
+        return weights
 
     def blank(self, count: int) -> Latent:
         """The state before an episode's first frame."""
@@ -86,38 +102,45 @@ class RSSM:
         self, weights: Tree, key: Array, latent: Latent, action: Array, obs: Tree, first: Array
     ) -> Latent:
         """Takes in a real frame, and the action that led to it."""
-        embeddings = self.embed(weights, latent.frame), self.embed(weights, obs)
-        inputs = (action, *embeddings, first, jax.random.gumbel(key, latent.sample.shape))
+        cause = self._cause(weights, self.embed(weights, latent.frame), latent.frame, action)
+        inputs = (
+            cause,
+            self.embed(weights, obs),
+            first,
+            jax.random.gumbel(key, latent.sample.shape),
+        )
         return Latent(*self._filter_step(weights, (latent.memory, latent.sample), inputs)[0], obs)
 
     def filter(
         self, weights: Tree, key: Array, frames: Frames, memory: Array | None = None
-    ) -> tuple[Latent, Array, Array]:
-        """Observes `[T, B]` frames, starting with a blank memory or the one given.
-
-        Returns:
-            The states, the log-probabilities of their posteriors, and their frames' embeddings.
-        """
-        steps, count = frames.first.shape
-        embeddings = self.embed(weights, merge_axes(frames.obs)).reshape(steps, count, -1)
-        blank = self.blank(count)
-        noise = jax.random.gumbel(key, (steps, *blank.sample.shape))
-        before = jnp.concatenate([embeddings[:1], embeddings[:-1]])
+    ) -> Filtered:
+        """Observes `[T, B]` frames, starting with a blank memory or the one given."""
+        (steps, count), (obs, action) = frames.first.shape, merge_axes((frames.obs, frames.action))
+        embeddings, start = self.embed(weights, obs), self.blank(count)
+        # The first frame stands in for the one before it.
+        before = jax.tree.map(lambda x: jnp.concatenate([x[:count], x[:-count]]), (embeddings, obs))
+        causes = self._cause(weights, before[0], before[1], action).reshape(steps, count, -1)
+        embeddings = embeddings.reshape(steps, count, -1)
         memories, samples, posteriors = jax.lax.scan(
             functools.partial(self._filter_step, weights),
-            (blank.memory if memory is None else memory, blank.sample),
-            (frames.action, before, embeddings, frames.first, noise),
+            (start.memory if memory is None else memory, start.sample),
+            (
+                causes,
+                embeddings,
+                frames.first,
+                jax.random.gumbel(key, (steps, *start.sample.shape)),
+            ),
         )[1]
-        return Latent(memories, samples, frames.obs), posteriors, embeddings
+        return Filtered(Latent(memories, samples, frames.obs), posteriors, causes, embeddings)
 
     def imagine(self, weights: Tree, key: Array, latent: Latent, action: Array) -> Latent:
         """Steps forward with no frame to go by."""
-        embedding = self.embed(weights, latent.frame)
-        inputs = self._core_inputs(latent.sample, embedding, action)
-        memory = self._apply(weights, "core", latent.memory, inputs)
+        cause = self._cause(weights, self.embed(weights, latent.frame), latent.frame, action)
+        memory = self._apply(weights, "core", latent.memory, _join(latent.sample, cause))
         sample = _sample(self.prior(weights, memory), jax.random.gumbel(key, latent.sample.shape))
         guess = Latent(memory, sample, None)
-        return guess.replace(frame=self._likeliest(weights, "obs", guess, embedding, latent.frame))
+        frame = self._likeliest(weights, "obs", guess, cause, latent.frame, action)
+        return guess.replace(frame=frame)
 
     def prior(self, weights: Tree, memory: Array) -> Array:
         """Log-probabilities `[B, V, K]` of the next sample, before its frame is seen."""
@@ -133,17 +156,18 @@ class RSSM:
         return Outcome(logits[:, 2:], logits[:, 0], logits[:, 1])
 
     def decode(
-        self, weights: Tree, part: str, latent: Latent, embedding: Array, *frames: Tree
+        self, weights: Tree, part: str, latent: Latent, clue: Array, last: Tree, action: Array
     ) -> Tree:
-        """Raw outputs for each leaf of the `obs` or the `scene` (see `Decoder` for `frames`).
+        """Raw outputs for each leaf of the `obs` or the `scene` that `action` leads to from `last`.
 
-        `embedding` is the last frame's for the `obs`, and the state's own for the `scene`.
+        `clue` is the step's cause for the `obs`, and the embedding of its frame for the `scene`.
         """
-        return self._apply(weights, part, _join(latent.memory, latent.sample, embedding), *frames)
+        return self._apply(weights, part, _join(latent.memory, latent.sample, clue), last, action)
 
-    def scene(self, weights: Tree, latent: Latent, last: Tree) -> Tree:
-        """The likeliest scene, from the state and the scene before."""
-        return self._likeliest(weights, "scene", latent, self.embed(weights, latent.frame), last)
+    def scene(self, weights: Tree, latent: Latent, last: Tree, action: Array) -> Tree:
+        """The likeliest scene of a state, given the one before."""
+        embedding = self.embed(weights, latent.frame)
+        return self._likeliest(weights, "scene", latent, embedding, last, action)
 
     @property
     def specs(self) -> dict[str, Tree]:
@@ -155,11 +179,18 @@ class RSSM:
         config, dtype = self.config, self.dtype
         width, latents = config.model_hidden, config.latent_variables * config.latent_classes
         sizes = {
-            part: (tuple(jax.tree.leaves(specs)), width, config.model_channels, dtype)
+            part: (
+                tuple(jax.tree.leaves(specs)),
+                self.env.num_actions,
+                width,
+                config.model_channels,
+                dtype,
+            )
             for part, specs in self.specs.items()
         }
         return {
             "encoder": Encoder(*sizes["obs"]),
+            "choice": Choice(*sizes["obs"]),
             "core": Core(width, dtype),
             "prior": Stack((width,), dtype, latents),
             "posterior": Stack((width,), dtype, latents),
@@ -175,9 +206,8 @@ class RSSM:
         outputs = self.decode(weights, part, *inputs)
         return jax.tree.map(likelihoods.likeliest, self.specs[part], outputs)
 
-    def _core_inputs(self, sample: Array, embedding: Array, action: Array) -> Array:
-        # Scaled, so that the one action is not lost among the many other inputs.
-        return _join(sample, embedding, 5 * jax.nn.one_hot(action, self.env.num_actions))
+    def _cause(self, weights: Tree, embedding: Array, frame: Tree, action: Array) -> Array:
+        return _join(embedding, self._apply(weights, "choice", frame, action))
 
     def _distribution(self, logits: Array) -> Array:
         classes = self.config.latent_classes
@@ -187,8 +217,8 @@ class RSSM:
     def _filter_step(
         self, weights: Tree, carry: tuple[Array, Array], inputs: tuple[Array, ...]
     ) -> tuple[tuple[Array, Array], tuple[Array, Array, Array]]:
-        (memory, sample), (action, before, embedding, first, noise) = carry, inputs
-        memory = self._apply(weights, "core", memory, self._core_inputs(sample, before, action))
+        (memory, sample), (cause, embedding, first, noise) = carry, inputs
+        memory = self._apply(weights, "core", memory, _join(sample, cause))
         memory = jnp.where(first[:, None], 0, memory)
         posterior = self._distribution(self._apply(weights, "posterior", _join(memory, embedding)))
         sample = _sample(posterior, noise)
