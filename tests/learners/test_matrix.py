@@ -1,11 +1,17 @@
 """Every learner on every game and observation."""
 
+import chex
 import jax
 import numpy as np
 import pytest
 
 from arcade_jax.config import overrides, presets
-from arcade_jax.run.assembly import build_learner
+from arcade_jax.envs.arrays import at
+from arcade_jax.envs.env import blank
+from arcade_jax.run.assembly import build_learner, build_model
+from arcade_jax.world_model.loss import Windows, model_loss
+from arcade_jax.world_model.quality import open_loop
+from arcade_jax.world_model.recording import recorded_spec
 
 KEY = jax.random.key(0)
 OBSERVATIONS = {
@@ -34,6 +40,23 @@ def assert_types_hold(learner, inputs):
 @pytest.mark.parametrize(("env", "obs"), CASES)
 def test_an_update_gives_a_state_of_the_same_types(learner, env, obs):
     assert_types_hold(*build(learner, env, obs))
+
+
+@pytest.mark.parametrize(("env", "obs"), CASES)
+def test_a_world_model_fits_and_dreams_in_each(env, obs):
+    sizes = dict(memory_size=4, model_hidden=4, model_channels=2, latent_variables=2)
+    model = build_model(overrides.from_settings(dict(env=env, obs=obs, **sizes)))
+    frames = jax.tree.map(lambda leaf: leaf[None], blank(recorded_spec(model.env), 1))
+
+    def use(frames):
+        frames = jax.tree.map(lambda leaf: leaf.repeat(3, axis=0), frames)
+        weights, start = model.init(KEY), model.blank(1)
+        loss, _ = model_loss(weights, model, KEY, Windows(frames, frames.obs, start.memory))
+        return loss, open_loop(model, weights, KEY, start, at(frames.scene, 0), frames.action[:1])
+
+    loss, dreamt = jax.eval_shape(use, frames)
+    assert loss.shape == ()
+    chex.assert_trees_all_equal_shapes_and_dtypes(dreamt, dict(obs=frames.obs, scene=frames.scene))
 
 
 @pytest.mark.parametrize(

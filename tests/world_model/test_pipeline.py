@@ -116,6 +116,12 @@ def test_a_pipeline_resumes_after_its_model(run, tmp_path):
     chex.assert_trees_all_equal(resumed.policies[0].weights, run.policies[0].weights)
 
 
+def test_the_models_folder_is_not_taken_for_a_run(run):
+    for function in (arcade_jax.resume, arcade_jax.load_policy):
+        with pytest.raises(InputError, match="the folder above it"):
+            function(run.run_dir / "model")
+
+
 def test_images_are_dreamt_too(teacher, tmp_path):
     policy = dream(tmp_path, teacher, obs="image", total_steps=128).policies[0]
     images = imagined(policy, [1, 1, 0])[3]
@@ -130,6 +136,8 @@ def test_data_that_does_not_suit_is_refused_before_anything_is_written(run, teac
         ("recorded from .*'cell'.*, not .*'image'", {"dataset": str(data), "obs": "image"}),
         ("recorded from Corridor.*, not Cue", {"dataset": str(data), "env": "cue"}),
         ("does not play cue", {"env": "cue"}),
+        ("recorded with prize 1, not 2", {"dataset": str(data), "params": {"prize": 2}}),
+        ("frame_stack must be 1", {"obs": "image", "frame_stack": 2}),
     ]:
         with pytest.raises(InputError, match=message):
             dream(tmp_path / "run", teacher, **settings)

@@ -11,7 +11,7 @@ from arcade_jax.config import overrides
 from arcade_jax.rl.replay import pack, unpack
 from arcade_jax.run.assembly import build_model
 from arcade_jax.run.datasets import read_dataset
-from arcade_jax.world_model.loss import model_loss
+from arcade_jax.world_model.loss import Windows, model_loss
 from arcade_jax.world_model.recording import recorded_spec
 
 KEY = jax.random.key(0)
@@ -79,7 +79,9 @@ def test_the_scene_cannot_shape_the_latents():
     window = window.replace(first=~window.first)
 
     def scene_loss(weights):
-        return model_loss(weights, model, KEY, window, jnp.zeros((2, 8)))[1][0]["loss/scene"].value
+        return model_loss(weights, model, KEY, Windows(window, window.obs, jnp.zeros((2, 8))))[1][
+            0
+        ]["loss/scene"].value
 
     gradients = jax.jit(lambda: jax.grad(scene_loss)(model.init(KEY)))()
     moved = {
@@ -88,3 +90,9 @@ def test_the_scene_cannot_shape_the_latents():
         if any(leaf.any() for leaf in jax.tree.leaves(tree))
     }
     assert moved == {"scene"}
+
+
+def test_a_teacher_with_other_options_is_refused_before_anything_is_written(tmp_path):
+    with pytest.raises(arcade_jax.InputError, match="plays with actions=relative"):
+        arcade_jax.train("pacman-dream", run_dir=tmp_path / "run", env="snake", teacher="snake-ppo")
+    assert not (tmp_path / "run").exists()

@@ -53,7 +53,14 @@ def override(config: Config, settings: Mapping[str, Any]) -> Config:
     if not complete and old["preset"] and new.get("preset", old["preset"]) != old["preset"]:
         raise InputError(f"preset is {old['preset']}, but these settings are for {new['preset']}")
     if complete or new.get("env", old["env"]) != old["env"]:
-        old |= {"obs": None, "frame_stack": None, "options": {}, "params": {}, "curriculum": "none"}
+        old |= {
+            "extra_levels": (),
+            "obs": None,
+            "frame_stack": None,
+            "options": {},
+            "params": {},
+            "curriculum": "none",
+        }
         if "obs" not in new:
             old["network"] = "mlp"  # the one that reads any observation
     if old["curriculum"] != "levels" and old["stage_param"] in new.get("params", {}):
@@ -63,6 +70,8 @@ def override(config: Config, settings: Mapping[str, Any]) -> Config:
         raise InputError(
             f"stages has no effect while curriculum is {flat['curriculum']}; choose another"
         )
+    if new.get("extra_levels") and "curriculum" not in new and flat["curriculum"] != "levels":
+        raise InputError("extra_levels has no effect unless curriculum is levels")
     nested = {
         key: {name: flat[name] for name in section.model_fields}
         for key, section in SECTIONS.items()

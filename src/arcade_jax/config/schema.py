@@ -278,13 +278,13 @@ class WorldConfig(Section):
     """Online: gradient steps of the model in a round."""
     round_agent_updates: Count = 10
     """Online: PPO updates in a round."""
-    memory_size: Count = 256
+    memory_size: Count = 64
     """The width of the GRU."""
-    latent_variables: Count = 24
+    latent_variables: Count = 4
     """How many categorical variables the state holds."""
     latent_classes: Annotated[Count, Field(le=256)] = 8
     """The classes of each."""
-    model_hidden: Annotated[Count, Field(ge=2)] = 256
+    model_hidden: Annotated[Count, Field(ge=2)] = 128
     """The width of the model's dense layers."""
     model_channels: Annotated[Counts, Field(min_length=1)] = (32, 64, 64)
     """For images: the channels of each convolution."""
@@ -292,26 +292,26 @@ class WorldConfig(Section):
     """Bins of the predicted reward."""
     model_updates: Annotated[Count, Field(lt=2**31)] = 2000
     """Frozen: gradient steps of the model."""
-    window_length: Annotated[Count, Field(ge=2)] = 24
+    window_length: Annotated[Count, Field(ge=2)] = 10
     """Frames in each window that it is fitted to."""
-    window_count: Count = 64
+    window_count: Count = 96
     """Windows in each gradient step."""
     death_weight: Annotated[float, Field(gt=0)] = 1.0
     """A window that holds a lost life is drawn this many times as often as another."""
-    model_learning_rate: Weight = 2e-3
+    model_learning_rate: Weight = 4e-3
     """Its rate, with Muon. It falls to 0 over the last 70% of the steps."""
-    real_weight: Weight = 0.5
-    """The weight of the error of each real value in an observation."""
+    real_weight: Weight = 6.0
+    """The weight of the absolute error of a real-valued observation, scaled to [-1, 1]."""
     motion_weight: Weight = 10.0
     """The extra weight of an image's cells that have just changed."""
     outcome_weight: Weight = 20.0
     """The weight of the losses on reward, ending and death."""
-    representation_weight: Weight = 0.1
+    representation_weight: Weight = 0.3
     """The weight of the pull of the posterior toward the prior."""
-    free_nats: Weight = 1.0
+    free_nats: Weight = 0.1
     """A gap between the two that is smaller than this costs nothing."""
-    frame_noise: Fraction = 0.01
-    """The most noise added to the real values that the model is shown, as a share of their range."""
+    reshown_share: Fraction = 0.5
+    """The share of windows that are fitted again, now showing the model its own guesses."""
     horizon: Count = 15
     """Steps in a dream."""
     dream_starts: Count = 200_000
@@ -346,6 +346,10 @@ class Config(Section):
             raise ValueError("curriculum must be none in a dream, which has no game to change")
         if self.run.learner != "dream" and (self.world.until == "model" or self.world.dataset):
             raise ValueError("until and dataset are for learner dream, which fits a frozen model")
+        if self.dreams and (model.recurrent or model.previous_actions):
+            raise ValueError(
+                "recurrent and previous_actions must be 0: a dream's state is its memory"
+            )
         if self.learns_q and (
             model.recurrent or model.previous_actions or self.ppo.curiosity_weight
         ):

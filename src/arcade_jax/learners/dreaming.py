@@ -61,9 +61,9 @@ def compare_returns(key: Array, policy: DreamPolicy, params: DreamParams) -> dic
         def step(loop: tuple[Play, Array], _: None) -> tuple[Tree, Array]:
             play, alive = loop[0].step(player)[0], loop[1]
             now = play.games.timestep
-            return (play, alive * now.discount), alive * now.reward
+            return (play, alive * now.discount * ~now.truncated), alive * now.reward
 
-        start = (play, play.games.timestep.discount)
+        start = (play, jnp.float32(~play.games.timestep.last))
         (play, _), rewards = jax.lax.scan(step, start, length=dream.model.config.horizon)
         return play, rewards.sum(axis=0)
 

@@ -92,6 +92,10 @@ class PerAction(nn.Module):
     @nn.compact
     def __call__(self, obs: Tree) -> Array:
         tables, others = _split(obs, rank=3, needs="network per_action needs a row for each action")
+        if len({table.shape[1] for table in tables}) > 1:
+            raise InputError(
+                "network per_action needs tables with equally many rows, unlike this obs"
+            )
         rows = jnp.concatenate(tables, axis=-1).swapaxes(0, 1)
         context = flatten(others) if others else mean_over_actions(rows)
         for width in self.hidden:

@@ -63,9 +63,14 @@ class Trajectory(struct.PyTreeNode):
     weight: Array  # 0 on a reset; else the chance that the episode had lasted until the action
 
 
+def reported(outcome: dict[str, Array]) -> dict[str, Array]:
+    """Leaves out the level's number, which has no mean."""
+    return {name: value for name, value in outcome.items() if name != "level"}
+
+
 def episode_metrics(outcome: dict[str, Array], last: Array) -> Metrics:
     """Means over the episodes that ended."""
-    return {f"train/{name}": Mean.of(value, last) for name, value in outcome.items()}
+    return {f"train/{name}": Mean.of(value, last) for name, value in reported(outcome).items()}
 
 
 def rollout(

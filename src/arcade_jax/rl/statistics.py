@@ -13,7 +13,10 @@ def summarize(episodes: Mapping[str, Any]) -> dict[str, Any]:
     """Means of all that was recorded of each episode, with spread and 95% intervals."""
     values = {name: np.asarray(value, np.float64) for name, value in episodes.items()}
     score, count = values.pop("score"), len(episodes["score"])
-    success, truncated = values.pop("success").mean(), values.pop("truncated").mean()
+    won = values.pop("success") > 0
+    if "length" in values and won.any():
+        values["length_of_a_success"] = values["length"][won]
+    success, truncated = won.mean(), values.pop("truncated").mean()
     deviation = score.std(ddof=1) if count > 1 else 0.0
     margin = _Z * deviation / np.sqrt(count)
     return {

@@ -57,7 +57,11 @@ def with_levels(env: GameEnv, params: Tree, levels: Any) -> tuple[GameEnv, Tree]
 def self_contained(config: Config) -> Config:
     """Puts the text of any level files into the config, so that a run does not depend on them."""
     game: Any = build_env(config.game)[0].game
-    changes = {"extra_levels": game.portable(config.staging.extra_levels)}
+    staging = config.staging
+    changes: dict[str, Any] = {
+        "extra_levels": game.portable(staging.extra_levels),
+        "curriculum": staging.curriculum,
+    }
     if game.level_names and game.portable(game.levels) != game.levels:
         changes["levels"] = game.portable(game.levels)
     return overrides.override(config, changes)

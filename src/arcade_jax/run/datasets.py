@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import json
 import zipfile
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from arcade_jax.run.folder import FORMAT_VERSION, require_readable
 from arcade_jax.run.scoring import first_key, prepare
 from arcade_jax.world_model.recording import Recording, recorded_spec
 
+_RECORDED = 2**31 - 1  # evaluation folds smaller numbers into the same key
 _MOST_ENVS, _STEPS_A_CALL, _HELD_STEPS = 250, 64, 8
 
 
@@ -49,7 +51,7 @@ def collect(
         greedy: Overrides the teacher's action mode.
         **params: Changes to the game's params, such as `difficulty=3`.
     """
-    out, key = require_output(out), first_key(seed, episodes)
+    out, key = require_output(out), jax.random.fold_in(first_key(seed, episodes), _RECORDED)
     if out.exists():
         raise InputError(f"{out} already exists; choose another file")
     if not noise or not all(0 <= share <= 1 for share in noise):
@@ -65,15 +67,20 @@ def collect(
         for done in range(0, episodes, count)
     ]
     frames = jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
-    about = {"format_version": FORMAT_VERSION, "env": _describe(env), "noise": list(noise)}
+    about = {
+        "format_version": FORMAT_VERSION,
+        "env": _describe(env),
+        "noise": list(noise),
+        "params": _settings(teacher.params),
+    }
     draft = out.with_name(out.name + ".tmp")
     with draft.open("wb") as file:
         np.savez(file, about=json.dumps(about), allow_pickle=False, **_named(frames))
     return draft.replace(out)
 
 
-def read_dataset(path: str | Path, env: GameEnv) -> Frames:
-    """Reads packed frames that were recorded from `env`."""
+def read_dataset(path: str | Path, env: GameEnv, params: Tree = None) -> Frames:
+    """Reads packed frames that were recorded from `env`, and with `params` if those are given."""
     path, specs = Path(path).expanduser(), recorded_spec(env)
     try:
         with np.load(path, allow_pickle=False) as file:
@@ -81,15 +88,34 @@ def read_dataset(path: str | Path, env: GameEnv) -> Frames:
             require_readable(about, path)
             if about["env"] != _describe(env):
                 raise InputError(f"{path} was recorded from {about['env']}, not {_describe(env)}")
+            for name, value in _settings(params).items() if params else ():
+                if about["params"][name] != value:
+                    raise InputError(
+                        f"{path} was recorded with {name} {about['params'][name]:g}, not "
+                        f"{value:g}; set the same in params"
+                    )
             return jax.tree.unflatten(jax.tree.structure(specs), [file[n] for n in _named(specs)])
     except InputError:
         raise
-    except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile) as error:
+    except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is not a whole dataset: {error}") from error
 
 
+def _settings(params: Tree) -> dict[str, float]:
+    return {name: float(value) for name, value in params.settings().items()}
+
+
 def _describe(env: GameEnv) -> str:
-    return repr(env.game) + (f" stacked {env.frame_stack} deep" if env.frame_stack > 1 else "")
+    """The game and its options. Levels from files are known by a checksum of their text."""
+    game: Any = env.game
+    text = repr(game)
+    if game.level_names:
+        levels = [
+            f"file {zlib.crc32(level.encode()):08x}" if "\n" in level else level
+            for level in game.portable(game.levels)
+        ]
+        text = text.replace(repr(game.levels), repr(tuple(levels)))
+    return text + (f" stacked {env.frame_stack} deep" if env.frame_stack > 1 else "")
 
 
 def _named(frames: Frames) -> dict[str, Any]:

@@ -1,8 +1,10 @@
 """The hardware, and how programs are compiled for it."""
 
+import contextlib
 import importlib.metadata
 import os
 import platform
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -36,6 +38,8 @@ def require_memory(size: int, setting: str) -> None:
         memory = jax.local_devices()[0].memory_stats()["bytes_limit"]
     else:
         memory = psutil.virtual_memory().total
+        with contextlib.suppress(OSError, ValueError):  # a container or a cluster job may have less
+            memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
     if _COPIES * size > memory:
         raise InputError(
             f"{setting} is too large: it takes {size / 1e9:.1f} GB, so training needs "

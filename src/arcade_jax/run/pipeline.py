@@ -1,5 +1,6 @@
 """The stages before a dream: collect, then fit. Each has a place of its own in the run folder."""
 
+import dataclasses
 import hashlib
 import shutil
 from collections.abc import Callable
@@ -14,28 +15,50 @@ from arcade_jax.envs.arrays import at
 from arcade_jax.errors import InputError
 from arcade_jax.learners.fitting import Fit, Split
 from arcade_jax.learners.learner import Inputs
+from arcade_jax.rl.policy import Policy
 from arcade_jax.rl.replay import Frames, Replay
 from arcade_jax.run import checkpoints, datasets
-from arcade_jax.run.assembly import build_env, build_model
+from arcade_jax.run.assembly import build_env, build_model, with_levels
 from arcade_jax.run.folder import RunFolder, SeedFolder, replace_text
 from arcade_jax.run.loggers import dashboards
 from arcade_jax.run.policies import load_policy
 from arcade_jax.run.runner import Runner
+from arcade_jax.view import terminal
 from arcade_jax.world_model import quality
 from arcade_jax.world_model.dream_env import DreamParams, find_starts
 from arcade_jax.world_model.rssm import RSSM
 
 _HELD_OUT = 0.05
-_AGENT_ONLY = {"horizon", "dream_starts", "until"}
+# These do not shape the model, or do so only through the data, which is hashed itself.
+_NOT_THE_MODELS = {"until", "teacher", "episodes", "noise", "dataset", "horizon", "dream_starts"}
 
 
 def check(config: Config) -> None:
     """Refuses a dataset or teacher that does not suit the game, before anything is written."""
-    env, _ = build_env(config.game)
+    env, params = build_env(config.game)
+    if env.frame_stack > 1:
+        raise InputError("frame_stack must be 1 for a frozen model, whose GRU sees the motion")
     if config.world.dataset:
-        _split(datasets.read_dataset(config.world.dataset, env), config)
-    elif type(load_policy(config.world.teacher).env.game) is not type(env.game):
-        raise InputError(f"teacher {config.world.teacher} does not play {config.game.env}")
+        _split(datasets.read_dataset(config.world.dataset, env, params), config)
+    else:
+        _teacher(config)
+
+
+def _teacher(config: Config) -> Policy:
+    """The teacher, set to play the config's game."""
+    name, (env, params) = config.world.teacher, build_env(config.game)
+    teacher = load_policy(name)
+    if type(teacher.env.game) is not type(env.game):
+        raise InputError(f"teacher {name} does not play {config.game.env}")
+    own = {
+        field.name: getattr(teacher.env.game, field.name) for field in dataclasses.fields(env.game)
+    }  # type: ignore[arg-type]
+    for option, value in own.items():
+        if option not in ("obs", "levels") and value != getattr(env.game, option):
+            raise InputError(f"teacher {name} plays with {option}={value}; set the same in options")
+    levels = getattr(env.game, "levels", None)
+    its_env = with_levels(teacher.env, teacher.params, levels)[0] if levels else teacher.env
+    return teacher.replace(env=its_env, params=params)
 
 
 def prepare_dream(folder: RunFolder, say: Callable[..., None], *, quiet: bool) -> DreamParams:
@@ -51,9 +74,11 @@ def prepare_dream(folder: RunFolder, say: Callable[..., None], *, quiet: bool) -
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256")
     digest.update(
-        f"{config.run.seed} {model.dtype} {config.world.model_dump(exclude=_AGENT_ONLY)}".encode()
+        f"{config.run.seed} {model.dtype} {config.world.model_dump(exclude=_NOT_THE_MODELS)}".encode()
     )
     if not _is_done(stage, digest.hexdigest()):
+        if (stage / "finished").exists():
+            raise InputError(f"{stage} was fitted to other data or settings; remove it to fit anew")
         twins = (each for each in folder.path.resolve().parent.glob("*/model"))
         twin = next((each for each in twins if _is_done(each, digest.hexdigest())), None)
         if twin and not stage.exists():
@@ -64,6 +89,7 @@ def prepare_dream(folder: RunFolder, say: Callable[..., None], *, quiet: bool) -
             _fit(stage, folder, model, split, quiet=quiet)
             replace_text(stage / "finished", digest.hexdigest())
 
+    say(terminal.describe_model(SeedFolder(stage).read_metrics()[-1]))
     shapes = jax.eval_shape(model.init, jax.random.key(0))
     weights = checkpoints.read_arrays(SeedFolder(stage).policy(final=True), shapes)
     key = jax.random.key(config.run.seed)
@@ -76,11 +102,11 @@ def _is_done(stage: Path, fingerprint: str) -> bool:
 
 
 def _collect(config: Config, path: Path) -> None:
-    world, (env, params) = config.world, build_env(config.game)
+    world, (env, _) = config.world, build_env(config.game)
     if world.dataset:
         shutil.copyfile(Path(world.dataset).expanduser(), path.with_suffix(".tmp")).rename(path)
         return
-    teacher = load_policy(world.teacher).replace(params=params)
+    teacher = _teacher(config)
     obs = getattr(env.game, "obs", None)
     datasets.collect(
         teacher, path, episodes=world.episodes, noise=world.noise, obs=obs, seed=config.run.seed
@@ -112,7 +138,7 @@ def _fit(stage: Path, parent: RunFolder, model: RSSM, split: Split, *, quiet: bo
             "best_by": "score",
             "stop_at_score": None,
         }
-        about = parent.about | {"id": parent.about["id"] + "-model"}
+        about = parent.about | {"id": parent.about["id"] + "-model", "stage": "model"}
         folder = RunFolder.create(stage, overrides.override(parent.config, settings), about)
     with dashboards(folder) as boards:
         Runner(learner, Inputs(None, np.int32(updates), split), folder).run(boards, quiet=quiet)

@@ -11,7 +11,7 @@ from arcade_jax.errors import InputError, require_known
 from arcade_jax.rl.policy import Policy
 from arcade_jax.run import checkpoints, devices
 from arcade_jax.run.assembly import blank_policy
-from arcade_jax.run.folder import FORMAT_VERSION, SeedFolder, require_readable
+from arcade_jax.run.folder import FORMAT_VERSION, RunFolder, SeedFolder, require_readable
 
 
 def save_policy(directory: Path, policy: Policy, config: Config, env_steps: int) -> None:
@@ -55,6 +55,8 @@ def _locate(name: str | Path, final: bool) -> Path:
         if len(path.parts) > 1:
             raise InputError(f"there is no run folder {name}")
         require_known("policy or run folder", str(name), shipped)
+    if (path / "run.json").is_file() and "stage" in RunFolder.open(path).about:
+        raise InputError(f"{name} holds a world model, not a policy; name the folder above it")
     if seeds := sorted(path.glob("seed-*")):
         raise InputError(f"{name} holds several seeds; name one, such as {seeds[0]}")
     return SeedFolder(path).policy(final=final)

@@ -14,6 +14,7 @@ from arcade_jax.envs.env import Tree
 from arcade_jax.learners.learner import Inputs, Learner
 from arcade_jax.rl.metrics import Metrics
 from arcade_jax.rl.policy import Policy
+from arcade_jax.rl.rollout import reported
 from arcade_jax.run import checkpoints
 from arcade_jax.run.folder import RunFolder
 from arcade_jax.run.interrupts import deferred_interrupts
@@ -127,7 +128,7 @@ class Runner:
         state = _pick(self.states, index)
         key = jax.random.fold_in(self.keys[index], 2**30 + self.updates % 2**29)
         episodes = jax.device_get(self.learner.evaluate(key, state, self.inputs))
-        means = {name: float(np.mean(values)) for name, values in episodes.items()}
+        means = {name: float(np.mean(values)) for name, values in reported(episodes).items()}
 
         top = self.top_scores[index]
         self.top_scores[index] = means["score"] if top is None else max(top, means["score"])

@@ -75,6 +75,8 @@ def resume(run_dir: str | Path, *, total_steps: int | None = None, quiet: bool =
         quiet: Print nothing.
     """
     folder = RunFolder.open(run_dir)
+    if "stage" in folder.about:
+        raise InputError(f"{run_dir} is one stage of a run; resume the folder above it")
     if total_steps is not None:
         longer = overrides.override(folder.config, {"total_steps": total_steps})
         folder = dataclasses.replace(folder, config=longer)
@@ -110,6 +112,7 @@ def _complete(learner: Learner, inputs: Inputs, folder: RunFolder, quiet: bool) 
         if folder.config.run.learner == "dream":
             inputs = inputs.replace(data=pipeline.prepare_dream(folder, console.print, quiet=quiet))
             if folder.config.world.until == "model":
+                console.print("A new run beside this one will reuse its model.")
                 return Result(folder.path, folder.config, 0, time.monotonic() - began, [], [])
         runner = Runner(learner, inputs, folder, earlier_seconds=time.monotonic() - began)
         with dashboards(folder) as boards:

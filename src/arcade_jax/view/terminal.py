@@ -35,3 +35,21 @@ def describe(scores: dict[str, Any]) -> str:
         if "levels" in scores
         else ""
     )
+
+
+def describe_model(row: dict[str, float]) -> str:
+    """A world model's last evaluation, in one line."""
+
+    def mean(prefix: str) -> float:
+        values = [value for name, value in row.items() if name.startswith(f"eval/{prefix}_1/obs")]
+        return sum(values) / len(values)
+
+    deaths = [
+        f", {name.replace('_', ' ')} {row[f'eval/{name}']:.0%}"
+        for name in ("death_precision", "death_recall")
+        if f"eval/{name}" in row
+    ]
+    return (
+        f"Held-out error one step ahead {mean('error'):.3f} "
+        f"(copying the last frame: {mean('copy_error'):.3f}){''.join(deaths)}"
+    )

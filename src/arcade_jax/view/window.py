@@ -47,7 +47,7 @@ class Window:
         picture = pygame.surfarray.make_surface(frame.swapaxes(0, 1))
         picture = pygame.transform.scale_by(picture, -(-_LEAST_HEIGHT // len(frame)))
         screen = pygame.display.get_surface() or pygame.display.set_mode(picture.get_size())
-        screen.blit(picture)
+        screen.blit(picture, (0, 0))
         pygame.display.set_caption(f"{self.title}   {self.speed:g}x   {_KEYS}")
 
     def _listen(self) -> bool:

@@ -11,7 +11,6 @@ from jax import Array
 from arcade_jax.envs.env import Spec
 
 _SMOOTHING = 0.004  # smaller errors in a real value, scaled to [-1, 1], count as squares
-_NEAR_MISS = 0.04  # and larger ones by their logarithm
 _REWARD_RANGE = 7.0  # in symlog: rewards up to about 1,000
 
 
@@ -30,8 +29,8 @@ def to_input(spec: Spec, value: Array) -> Array:
 def loss(spec: Spec, outputs: Array, value: Array, *, real_weight: float) -> Array:
     """The loss of each element of `value`.
 
-    A real value's grows with the logarithm of its error. So jumps that nothing could foresee do not
-    drown the small exact changes, and it settles on one of two likely values, not between them.
+    A real value's is its absolute error. Unlike a squared error, that keeps pressing on small
+    errors, and it settles on one of two likely values rather than between them.
     """
     if spec.kind == "categorical":
         logits = outputs.reshape(*value.shape, -1)
@@ -39,8 +38,7 @@ def loss(spec: Spec, outputs: Array, value: Array, *, real_weight: float) -> Arr
     outputs, target = outputs.reshape(value.shape), to_input(spec, value)
     if spec.kind == "binary":
         return optax.sigmoid_binary_cross_entropy(outputs, target)
-    error = jnp.sqrt((outputs - target) ** 2 + _SMOOTHING**2) - _SMOOTHING
-    return real_weight * (error + 2 * _NEAR_MISS * jnp.log1p(error / _NEAR_MISS))
+    return real_weight * (jnp.sqrt((outputs - target) ** 2 + _SMOOTHING**2) - _SMOOTHING)
 
 
 def likeliest(spec: Spec, outputs: Array) -> Array:
@@ -51,8 +49,10 @@ def likeliest(spec: Spec, outputs: Array) -> Array:
     if spec.kind == "binary":
         return (outputs > 0).astype(spec.dtype)
     if math.isinf(spec.high - spec.low):
-        return _symexp(outputs).astype(spec.dtype)
-    return (spec.low + (outputs.clip(-1, 1) + 1) / 2 * (spec.high - spec.low)).astype(spec.dtype)
+        value = _symexp(outputs)
+    else:
+        value = spec.low + (outputs.clip(-1, 1) + 1) / 2 * (spec.high - spec.low)
+    return (value.round() if jnp.issubdtype(spec.dtype, jnp.integer) else value).astype(spec.dtype)
 
 
 def reward_loss(logits: Array, reward: Array) -> Array:

@@ -1,12 +1,12 @@
 """The world model's loss."""
 
 import functools
-import math
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+from flax import struct
 from jax import Array
 
 from arcade_jax.config.schema import WorldConfig
@@ -20,36 +20,38 @@ from arcade_jax.world_model.rssm import RSSM, Latent
 _SCENE_STRIDE = 4  # the scene's decoder learns from one step in so many, to save time
 
 
-def model_loss(
-    weights: Tree, model: RSSM, key: Array, frames: Frames, memory: Array
-) -> tuple[Array, tuple[Metrics, Array]]:
-    """DreamerV3's loss on `[T, B]` frames, plus a scene decoder that cannot shape the latents.
+class Windows(struct.PyTreeNode):
+    """A batch to fit."""
 
-    The windows start with `memory`, and the memory that they end with is returned with the metrics.
+    frames: Frames  # [T, B]; what really happened
+    shown: Tree  # [T, B]; the observations that the model is given in their place
+    memory: Array  # [B, H]; what the GRU starts with
+
+
+def model_loss(
+    weights: Tree, model: RSSM, key: Array, windows: Windows
+) -> tuple[Array, tuple[Metrics, Windows]]:
+    """DreamerV3's loss, plus a scene decoder that cannot shape the latents.
+
+    With the metrics come the same windows again, now with the model's own guesses for the real
+    values that are shown, and with the memory that they ended with.
     """
     config, stop = model.config, jax.lax.stop_gradient
-    blur_key, filter_key = jax.random.split(key)
-    blurred = _blur(blur_key, model.specs["obs"], frames.obs, config.frame_noise)
-    filtered = model.filter(weights, filter_key, frames.replace(obs=blurred), memory)
-    memory = filtered.latents.memory[-1]
+    filtered = model.filter(weights, key, windows.frames.replace(obs=windows.shown), windows.memory)
     # A window's first state has no past, so nothing of the transition into it could be known.
-    last = {"obs": at(blurred, np.s_[:-1]), "scene": at(frames.scene, np.s_[:-1])}
-    filtered, frames = at((filtered, frames), np.s_[1:])
+    last = at({"obs": windows.shown, "scene": windows.frames.scene}, np.s_[:-1])
+    filtered, frames = at((filtered, windows.frames), np.s_[1:])
 
-    def decoding_loss(part: str, latents: Latent, clues: Array, stride: int) -> Mean:
+    def decode(part: str, latents: Latent, clues: Array, stride: int) -> tuple[Tree, Mean]:
         steps = (latents, clues, last[part], frames)
         latents, clues, before, now = merge_axes(at(steps, np.s_[::stride]))
         outputs = model.decode(weights, part, latents, clues, before, now.action)
         leaf_loss = functools.partial(_leaf_loss, config)
         losses = jax.tree.map(leaf_loss, model.specs[part], outputs, getattr(now, part), before)
-        return Mean.of(_total(losses), ~now.first)
+        return outputs, Mean.of(_total(losses), ~now.first)
 
-    losses = {
-        "obs": decoding_loss("obs", filtered.latents, filtered.causes, 1),
-        "scene": decoding_loss(
-            "scene", stop(filtered.latents), stop(filtered.embeddings), _SCENE_STRIDE
-        ),
-    }
+    outputs, obs_loss = decode("obs", filtered.latents, filtered.causes, 1)
+    _, scene_loss = decode("scene", *stop((filtered.latents, filtered.embeddings)), _SCENE_STRIDE)
     latents, posteriors, now = merge_axes((filtered.latents, filtered.posteriors, frames))
     outcome, priors = model.outcome(weights, latents), model.prior(weights, latents.memory)
     binary = optax.sigmoid_binary_cross_entropy
@@ -60,23 +62,25 @@ def model_loss(
         "dynamics": jnp.maximum(_divergence(stop(posteriors), priors), config.free_nats),
         "representation": jnp.maximum(_divergence(posteriors, stop(priors)), config.free_nats),
     }
-    losses |= {name: Mean.of(values, ~now.first) for name, values in each_step.items()}
+    losses = {name: Mean.of(values, ~now.first) for name, values in each_step.items()}
+    losses |= {"obs": obs_loss, "scene": scene_loss}
     scales = dict.fromkeys(("reward", "terminated", "died"), config.outcome_weight)
     scales["representation"] = config.representation_weight
     total = jnp.array([scales.get(name, 1) * mean.value for name, mean in losses.items()]).sum()
-    return total, ({f"loss/{name}": mean for name, mean in losses.items()}, memory)
+
+    guess = functools.partial(_guessed, frames.first)
+    guessed = jax.tree.map(guess, model.specs["obs"], outputs, windows.frames.obs)
+    again = Windows(windows.frames, guessed, filtered.latents.memory[-1])
+    return total, ({f"loss/{name}": mean for name, mean in losses.items()}, again)
 
 
-def _blur(key: Array, specs: Tree, obs: Tree, noise: float) -> Tree:
-    """Adds noise to floating-point leaves, so that a dream learns to mend its own small errors."""
-
-    def add(spec: Spec, leaf: Array, key: Array) -> Array:
-        if not jnp.issubdtype(leaf.dtype, jnp.floating) or math.isinf(spec.high - spec.low):
-            return leaf
-        reach = noise * (spec.high - spec.low)
-        return leaf + jax.random.uniform(key, leaf.shape, minval=-reach, maxval=reach)
-
-    return jax.tree.map(add, specs, obs, optax.tree.split_key_like(key, obs))
+def _guessed(first: Array, spec: Spec, outputs: Array, real: Array) -> Array:
+    """A real-valued leaf `[T, B]` as it was decoded, wherever a frame had one before it."""
+    if spec.kind != "real":
+        return real
+    guess = likelihoods.likeliest(spec, outputs).reshape(real[1:].shape)
+    first = jnp.expand_dims(first, range(2, real.ndim))
+    return real.at[1:].set(jnp.where(first, real[1:], guess))
 
 
 def _leaf_loss(config: WorldConfig, spec: Spec, outputs: Array, value: Array, last: Array) -> Array:

@@ -93,9 +93,9 @@ def test_a_fatal_move(before, move):
 def test_the_last_food_wins_and_a_new_game_follows():
     state, timestep = play(board("abcd hgfe ijkl *onm"), "L")
     assert (timestep.terminated, timestep.success, timestep.reward) == (True, True, 100)
-    assert (timestep.score, timestep.progress, timestep.info["steps_if_filled"]) == (13, 1, 1)
+    assert (timestep.score, timestep.progress) == (13, 1)
     _, timestep = play(state, "L")
-    assert (timestep.first, timestep.score, timestep.info["steps_if_filled"]) == (True, 0, 0)
+    assert (timestep.first, timestep.score) == (True, 0)
 
 
 def test_the_rewards_are_params():
@@ -165,16 +165,16 @@ def test_a_hamiltonian_route_fills_the_board_in_time(record, size):
 def test_play_matches_a_snake_kept_as_a_list(record):
     size, endings = 6, set()
     actions, states, timesteps = record(size)
-    snake, food, steps = [], None, 0
+    snake, food = [], None
     for at in np.ndindex(actions.shape):
         if timesteps.first[at]:
-            snake, steps = [(states.x[at] - back, states.y[at]) for back in (2, 1, 0)], 0
+            snake = [(states.x[at] - back, states.y[at]) for back in (2, 1, 0)]
         elif not snake or at[1] == 0:  # A recording leaves out its first frame.
             snake = []
             continue
         else:
             (x, y), (across, down) = snake[-1], MOVES["LRUD"[actions[at]]]
-            head, steps = (x + across, y + down), steps + 1
+            head = (x + across, y + down)
             ate = head == food
             snake = snake if ate else snake[1:]
             crashed = head in snake or not (min(head) >= 0 and max(head) < size)
@@ -182,7 +182,6 @@ def test_play_matches_a_snake_kept_as_a_list(record):
             won = len(snake) == size**2
             assert (timesteps.terminated[at], timesteps.success[at]) == (crashed or won, won)
             assert timesteps.reward[at] == np.float32(-100 if crashed else 100 if ate else -0.1)
-            assert timesteps.info["steps_if_filled"][at] == won * steps
             assert ate or states.food[at] == food[1] * size + food[0]
             endings.add((crashed, won))
         food = tuple(divmod(states.food[at], size))[::-1]

@@ -1,5 +1,7 @@
 """Pac-Man's presets."""
 
+from typing import Any
+
 from arcade_jax.config.presets.preset import Preset
 
 _PACMAN = Preset(
@@ -124,55 +126,98 @@ _PACMAN_FEW_STEPS = Preset(
     ),
 )
 
+_DREAMER: dict[str, Any] = _PACMAN.settings | dict(
+    horizon=7,
+    rollout_steps=16,
+    minibatches=16,
+    entropy_weight=0.03,
+    final_entropy_weight=0.01,
+    eval_episodes=250,
+)
+
 _PACMAN_DREAM = Preset(
     "Pac-Man learned only inside a frozen world model",
-    _PACMAN.settings
+    _DREAMER
     | dict(
-        obs="places",
         learner="dream",
+        obs="places",
         teacher="pacman-ppo",
         episodes=4000,
         noise=(0.03, 0.1, 0.2, 0.35, 0.6),
-        total_steps=4_000_000,
-        rollout_steps=16,
-        minibatches=16,
-        greedy=False,
-        best_by="progress",
+        model_hidden=224,
+        model_updates=5000,
+        death_weight=15,
+        reshown_share=0.6,
+        dream_starts=500_000,
+        total_steps=9_000_000,
         log_every=100_000,
-        eval_every=1_000_000,
-        eval_episodes=100,
+        eval_every=3_000_000,
     ),
 )
 
-_PACMAN_DREAM_ONLINE = _PACMAN_DREAM.but(
+_PACMAN_DREAM_ONLINE = Preset(
     "Pac-Man learned in a world model of its own play, from few real steps",
-    learner="dream-online",
-    obs="features",
-    total_steps=16_384,
-    real_envs=4,
-    round_steps=256,
-    round_model_updates=120,
-    round_agent_updates=20,
-    memory_size=64,
-    model_hidden=128,
-    latent_variables=8,
-    window_length=6,
-    window_count=96,
-    model_learning_rate=2e-3,
-    real_weight=4.0,
-    representation_weight=0.3,
-    free_nats=0.1,
-    dream_starts=16_384,
-    horizon=5,
-    num_envs=256,
-    rollout_steps=12,
-    minibatches=6,
-    gamma=0.95,
-    entropy_weight=0.04,
-    final_entropy_weight=0.02,
-    greedy=True,
-    log_every=1024,
-    eval_every=2048,
+    _DREAMER
+    | dict(
+        learner="dream-online",
+        total_steps=3072,
+        real_envs=2,
+        round_steps=128,
+        round_model_updates=100,
+        round_agent_updates=25,
+        window_length=6,
+        window_count=64,
+        model_learning_rate=2e-3,
+        dream_starts=8192,
+        horizon=5,
+        num_envs=256,
+        rollout_steps=12,
+        minibatches=6,
+        gamma=0.9,
+        entropy_weight=0.04,
+        best_by="progress",
+        log_every=256,
+        eval_every=256,
+    ),
+)
+
+_PACMAN_DREAM_REFERENCE = Preset(
+    "pacman-ai's dream: a model of 28 M weights on the grid (needs an accelerator)",
+    dict(
+        learner="dream",
+        env="pacman",
+        obs="grid",
+        difficulty=2,
+        teacher="pacman-ppo",
+        episodes=1000,
+        model_channels=(64, 128, 256, 256),
+        memory_size=512,
+        latent_variables=32,
+        latent_classes=64,
+        model_hidden=896,
+        model_updates=10_000,
+        window_length=16,
+        window_count=64,
+        death_weight=10,
+        free_nats=1,
+        model_learning_rate=1e-3,
+        dream_starts=100_000,
+        horizon=15,
+        network="cnn",
+        channels=(32, 64, 64),
+        kernels=(3, 3, 3),
+        strides=(1, 2, 2),
+        padding=1,
+        hidden=(512, 256),
+        total_steps=30_000_000,
+        num_envs=512,
+        rollout_steps=16,
+        optimizer="muon",
+        learning_rate=1e-3,
+        log_every=8192,
+        eval_episodes=100,
+    ),
+    on_accelerator=dict(compute_dtype="bfloat16", log_every=500_000),
 )
 
 PRESETS = {
@@ -182,5 +227,6 @@ PRESETS = {
     "pacman-ppo-few-steps": _PACMAN_FEW_STEPS,
     "pacman-pqn": _PACMAN_PQN,
     "pacman-dream": _PACMAN_DREAM,
+    "pacman-dream-reference": _PACMAN_DREAM_REFERENCE,
     "pacman-dream-online": _PACMAN_DREAM_ONLINE,
 }

@@ -11,7 +11,7 @@ _LEVEL = Preset(
         # The flag is the aim. The shortest way takes about 300 steps.
         params=dict(max_steps=800, score_reward=0, flag_reward=20, death_reward=-30),
         hidden=(64, 64),
-        total_steps=2_000_000,
+        total_steps=1_500_000,
         num_envs=256,
         rollout_steps=32,
         minibatches=8,
@@ -25,7 +25,7 @@ _LEVEL = Preset(
         best_by="success",
         greedy=True,
         log_every=100_000,
-        eval_every=1_000_000,
+        eval_every=500_000,
     ),
 )
 
@@ -35,13 +35,13 @@ _ALL = _LEVEL.but(
     curriculum="levels",
     extra_levels=tuple(f"generated:difficulty={d}:count=256:seed=1" for d in (0.4, 0.7, 1)),
     hidden=(128, 128),
-    total_steps=100_000_000,
+    total_steps=20_000_000,
     num_envs=512,
     minibatches=8,
     learning_rate=1.5e-3,
     gamma=0.98,
     log_every=500_000,
-    eval_every=20_000_000,
+    eval_every=10_000_000,
     eval_episodes=640,
     final_episodes=3200,
 )

@@ -58,7 +58,17 @@ _PONG_DREAM = Preset(
         stages=(),
         teacher="pong-ppo",
         episodes=500,
-        noise=(0.05, 0.15, 0.3, 0.5, 0.8),
+        noise=(0.05, 0.1, 0.2, 0.35, 0.6),
+        model_updates=4000,
+        window_length=12,
+        real_weight=10,
+        outcome_weight=5,
+        reshown_share=0.33,
+        horizon=31,
+        rollout_steps=32,
+        gamma=0.99,
+        total_steps=12_000_000,
+        eval_every=3_000_000,
     ),
 )
 

@@ -81,7 +81,6 @@ class Snake(Game):
             success=state.won,
             # XLA multiplies by the reciprocal, which can miss 1 by a rounding.
             progress=jnp.where(state.won, 1.0, foods / (self.size**2 - rules.STARTING_LENGTH)),
-            info={"steps_if_filled": jnp.where(state.won, state.steps, 0)},
         )
 
     def time_limit(self, state: State, params: SnakeParams) -> Array:
