@@ -1,3 +1,4 @@
+import importlib.metadata
 import os
 
 import hypothesis
@@ -5,6 +6,12 @@ import pytest
 
 # Set before anything imports W&B or JAX, and inherited by the processes that tests start.
 os.environ |= {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false", "JAX_PLATFORMS": "cpu"}
+
+# Tests spend most of their time compiling, and this shortens it. Later versions have no such choice.
+if importlib.metadata.version("jax").startswith("0.10."):
+    os.environ["XLA_FLAGS"] = (
+        "--xla_cpu_use_fusion_emitters=false --xla_backend_optimization_level=1"
+    )
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25)
 hypothesis.settings.load_profile("seeded")

@@ -76,7 +76,9 @@ class DQN(QLearner):
                 self.loss, self.rate(progress), network, batch
             )
             sync = target.age + 1 >= config.target_period
-            target = select(sync, Target(network.weights, 0), target.replace(age=target.age + 1))
+            target = select(
+                sync, Target(network.weights, jnp.int32(0)), target.replace(age=target.age + 1)
+            )
             return (network, target), metrics | {"value/target_syncs": Mean.of(sync)}
 
         def train(carry: tuple[Trainable, Target]) -> tuple[Tree, Metrics]:

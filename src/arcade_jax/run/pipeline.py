@@ -5,6 +5,7 @@ import hashlib
 import shutil
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any, cast
 
 import jax
 import numpy as np
@@ -50,10 +51,7 @@ def _teacher(config: Config) -> Policy:
     teacher = load_policy(name)
     if type(teacher.env.game) is not type(env.game):
         raise InputError(f"teacher {name} does not play {config.game.env}")
-    own = {
-        field.name: getattr(teacher.env.game, field.name) for field in dataclasses.fields(env.game)
-    }  # type: ignore[arg-type]
-    for option, value in own.items():
+    for option, value in dataclasses.asdict(cast(Any, teacher.env.game)).items():
         if option not in ("obs", "levels") and value != getattr(env.game, option):
             raise InputError(f"teacher {name} plays with {option}={value}; set the same in options")
     levels = getattr(env.game, "levels", None)
@@ -73,9 +71,8 @@ def prepare_dream(folder: RunFolder, say: Callable[..., None], *, quiet: bool) -
     stage = folder.path / "model"
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256")
-    digest.update(
-        f"{config.run.seed} {model.dtype} {config.world.model_dump(exclude=_NOT_THE_MODELS)}".encode()
-    )
+    settings = config.world.model_dump(exclude=_NOT_THE_MODELS)
+    digest.update(f"{config.run.seed} {model.dtype} {settings}".encode())
     if not _is_done(stage, digest.hexdigest()):
         if (stage / "finished").exists():
             raise InputError(f"{stage} was fitted to other data or settings; remove it to fit anew")

@@ -135,7 +135,7 @@ def _report(episodes: dict[str, Any], policy: Policy) -> dict[str, Any]:
     report = summarize(episodes) | {"action_mode": "greedy" if policy.greedy else "sample"}
     if level is None:
         return report
-    rows = [
+    rows: list[dict[str, Any]] = [
         {"level": policy.env.game.level_names[index]} | summarize(at(episodes, level == index))
         for index in np.unique(level)
     ]

@@ -43,8 +43,8 @@ def foresee(model: RSSM, weights: Tree, key: Array, frames: Frames) -> tuple[Tre
     """
     filter_key, dream_key = jax.random.split(key)
     latents = model.filter(weights, filter_key, frames).latents
-    start = at((latents, frames.scene), CONTEXT - 1)
-    dreamt = open_loop(model, weights, dream_key, *start, frames.action[CONTEXT:])
+    latent, scene = at((latents, frames.scene), CONTEXT - 1)
+    dreamt = open_loop(model, weights, dream_key, latent, scene, frames.action[CONTEXT:])
     # The outcome is read from the memory, which has not yet taken in the frame of its own step.
     died = model.outcome(weights, merge_axes(at(latents, np.s_[CONTEXT:]))).died > 0
     return dreamt, died.reshape(frames.died[CONTEXT:].shape) & ~frames.first[CONTEXT:]
