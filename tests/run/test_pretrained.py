@@ -15,6 +15,12 @@ SHIPPED = pretrained.policies()
         ("pacman-ppo-arcade", {}, "levels_cleared_mean", 9),
         ("pong-ppo", {"difficulty": 3}, "score_mean", 18.5),
         ("pong-ppo-pixels", {}, "score_mean", 19),
+        ("pacman-dream", {}, "progress_mean", 220 / 244),
+        ("pong-dream", {}, "score_mean", 10),
+        ("pong-dqn", {}, "score_mean", 9.5),
+        ("snake-dqn", {}, "score_mean", 20.3),
+        ("snake-ppo", {}, "success_rate", 0.85),
+        ("platformer-ppo", {}, "success_rate", 0.9),
     ],
 )
 def test_a_shipped_policy_still_plays_well(name, params, measure, least):

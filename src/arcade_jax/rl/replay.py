@@ -69,28 +69,28 @@ def bytes_a_frame(specs: Frames) -> int:
 class Replay(struct.PyTreeNode):
     """A ring of the latest rows, each of which holds the next frame of every env."""
 
-    packed: Frames  # [rows, envs, bytes]
+    packed: Frames  # [envs, rows, bytes], so that a window lies together in memory
     head: Array  # int32 []; the row that is written next
     filled: Array  # int32 []; rows
 
     @classmethod
     def empty(cls, specs: Frames, *, rows: int, envs: int) -> "Replay":
         row = pack(blank(specs, envs), specs)
-        packed = jax.tree.map(lambda leaf: jnp.zeros((rows, *leaf.shape), leaf.dtype), row)
+        packed = jax.tree.map(lambda leaf: jnp.zeros((envs, rows, leaf.shape[1]), leaf.dtype), row)
         return cls(packed, jnp.int32(0), jnp.int32(0))
 
     @classmethod
     def holding(cls, packed: Frames) -> "Replay":
         """A full ring of one env, from `[N, bytes]` frames."""
-        rows = jax.tree.map(lambda leaf: leaf[:, None], packed)
+        rows = jax.tree.map(lambda leaf: leaf[None], packed)
         return cls(rows, jnp.int32(0), jnp.int32(len(packed.first)))
 
     def insert(self, frames: Frames, specs: Frames) -> "Replay":
         """Adds `[T, envs, ...]` frames, over the oldest. T must not exceed the ring's rows."""
-        rows, count = len(self.packed.first), len(frames.first)
+        rows, count = self.packed.first.shape[1], len(frames.first)
         places = (self.head + jnp.arange(count)) % rows
         packed = jax.tree.map(
-            lambda ring, new: ring.at[places].set(new, unique_indices=True),
+            lambda ring, new: ring.at[:, places].set(new.swapaxes(0, 1), unique_indices=True),
             self.packed,
             pack(frames, specs),
         )
@@ -104,17 +104,16 @@ class Replay(struct.PyTreeNode):
         A run is from one env and never crosses the head, but it may span episodes. One that holds a
         death is `death_weight` times as likely as another.
         """
-        rows, envs = self.packed.first.shape[:2]
+        envs, rows = self.packed.first.shape[:2]
         flat = jax.tree.map(lambda ring: ring.reshape(rows * envs, -1), self.packed)
         drawn = count if death_weight == 1 else _CANDIDATES * count
         start = jax.random.randint(key, (drawn,), 0, (self.filled - length + 1) * envs)
-        oldest = self.head - self.filled
-        indices = (start + (oldest + jnp.arange(length)[:, None]) * envs) % (rows * envs)
+        row, env = jnp.divmod(start[:, None], envs)
+        indices = env * rows + (self.head - self.filled + row + jnp.arange(length)) % rows
         if death_weight != 1:
-            weights = jnp.where(flat.died[indices[1:], 0].any(axis=0), death_weight, 1.0)
+            weights = jnp.where(flat.died[indices[:, 1:], 0].any(axis=1), death_weight, 1.0)
             indices = indices[
-                :, jax.random.choice(jax.random.fold_in(key, 1), drawn, (count,), p=weights)
+                jax.random.choice(jax.random.fold_in(key, 1), drawn, (count,), p=weights)
             ]
-        return unpack(
-            jax.tree.map(lambda leaf: jnp.take(leaf, indices, 0, mode="clip"), flat), specs
-        )
+        runs = jax.tree.map(lambda leaf: jnp.take(leaf, indices, 0, mode="clip"), flat)
+        return unpack(jax.tree.map(lambda leaf: leaf.swapaxes(0, 1), runs), specs)
