@@ -44,7 +44,7 @@ def test_an_update_gives_a_state_of_the_same_types(learner, env, obs):
 
 @pytest.mark.parametrize(("env", "obs"), CASES)
 def test_a_world_model_fits_and_dreams_in_each(env, obs):
-    sizes = dict(memory_size=4, model_hidden=4, model_channels=2, latent_variables=2)
+    sizes = dict(memory_size=4, model_hidden=4, model_channels=2, compute_dtype="bfloat16")
     model = build_model(overrides.from_settings(dict(env=env, obs=obs, **sizes)))
     frames = jax.tree.map(lambda leaf: leaf[None], blank(recorded_spec(model.env), 1))
 

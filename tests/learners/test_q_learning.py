@@ -1,8 +1,9 @@
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from probes import fit, late, small_learner
+from probes import SMALL, fit, late, small_learner
 
 import arcade_jax
 from arcade_jax.config.presets import PRESETS
@@ -99,3 +100,16 @@ def test_a_replay_that_would_not_fit_is_refused_with_its_size(tmp_path):
     with pytest.raises(arcade_jax.InputError, match="replay_capacity must be at least"):
         arcade_jax.train("pong-dqn", run_dir=tmp_path / "run", replay_capacity=10)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_resume_brings_back_the_replay_and_ends_bit_for_bit(tmp_path):
+    # With nothing annealed, a short run that is extended must equal a long one.
+    steady = dict(learning_rate_anneal=0, epsilon_anneal=0, replay_capacity=512, quiet=True)
+    settings = SMALL | Q | LEARNERS["rainbow"] | steady
+    for name, updates in [("whole", 12), ("halves", 6)]:
+        arcade_jax.train(
+            "pacman-ppo", run_dir=tmp_path / name, **settings | {"total_steps": 128 * updates}
+        )
+    arcade_jax.resume(tmp_path / "halves", total_steps=128 * 12, quiet=True)
+    whole, halves = (arcade_jax.load_policy(tmp_path / n, final=True) for n in ("whole", "halves"))
+    chex.assert_trees_all_equal(whole.weights, halves.weights)

@@ -5,7 +5,7 @@ import pytest
 
 from arcade_jax import Spec
 from arcade_jax.rl.exploration import at_random
-from arcade_jax.rl.replay import Frames, Replay, bytes_a_frame, frame_spec, pack, unpack
+from arcade_jax.rl.replay import FLAG, Frames, Replay, bytes_a_frame, frame_spec, pack, unpack
 
 KEY = jax.random.key(0)
 SPECS = frame_spec(Spec((), np.int32, 0, 1000), 2)
@@ -45,3 +45,12 @@ def test_packing_is_undone_and_takes_the_fewest_bytes():
 def test_random_actions_are_uniform_and_as_frequent_as_asked(share):
     counts = np.bincount(at_random(KEY, np.zeros(30_000, np.int32), share, 3), minlength=3)
     np.testing.assert_allclose(counts / 30_000, share / 3 + np.array([1 - share, 0, 0]), atol=0.01)
+
+
+def test_a_window_with_a_death_is_drawn_as_much_more_often_as_asked():
+    steps, specs = np.arange(1001), SPECS.replace(died=FLAG)
+    frames = Frames(steps, steps % 2, steps * 1.0, steps < 0, steps < 0, died=steps % 10 == 5)
+    drawn = Replay.holding(pack(frames, specs)).sample(
+        KEY, specs, length=2, count=2000, death_weight=9
+    )
+    assert drawn.died[1].mean() == pytest.approx(0.5, abs=0.04)

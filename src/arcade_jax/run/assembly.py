@@ -1,6 +1,7 @@
 """From a config to the env and learner that it names."""
 
 import dataclasses
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -87,6 +88,10 @@ def build_learner(config: Config) -> tuple[Learner, Inputs]:
     if isinstance(learner, DQN | OnlineDreamer):
         frames = config.q.replay_capacity * config.run.seeds
         devices.require_memory(frames * bytes_a_frame(learner.specs), "replay_capacity")
+    if config.dreams:
+        frame = jax.tree.leaves(env.observation_spec)
+        size = sum(math.prod(spec.shape) * np.dtype(spec.dtype).itemsize for spec in frame)
+        devices.require_memory(config.world.dream_starts * size, "dream_starts")
     updates = -(-config.run.total_steps // learner.steps_per_update)
     if updates >= 2**31:
         raise InputError(f"total_steps is too large: it needs {updates} updates, above 2**31")

@@ -70,21 +70,19 @@ def prepare_dream(folder: RunFolder, say: Callable[..., None], *, quiet: bool) -
 
     stage = folder.path / "model"
     with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256")
-    settings = config.world.model_dump(exclude=_NOT_THE_MODELS)
-    digest.update(f"{config.run.seed} {model.dtype} {settings}".encode())
-    if not _is_done(stage, digest.hexdigest()):
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    if not _is_done(stage, config, digest):
         if (stage / "finished").exists():
             raise InputError(f"{stage} was fitted to other data or settings; remove it to fit anew")
         twins = (each for each in folder.path.resolve().parent.glob("*/model"))
-        twin = next((each for each in twins if _is_done(each, digest.hexdigest())), None)
+        twin = next((each for each in twins if _is_done(each, config, digest)), None)
         if twin and not stage.exists():
             say("Reusing the model of", twin.parent.name)
             Path(shutil.copytree(twin, stage.with_suffix(".tmp"), dirs_exist_ok=True)).rename(stage)
         else:
             say("Fitting the world model:", stage)
             _fit(stage, folder, model, split, quiet=quiet)
-            replace_text(stage / "finished", digest.hexdigest())
+            replace_text(stage / "finished", digest)
 
     say(terminal.describe_model(SeedFolder(stage).read_metrics()[-1]))
     shapes = jax.eval_shape(model.init, jax.random.key(0))
@@ -93,9 +91,16 @@ def prepare_dream(folder: RunFolder, say: Callable[..., None], *, quiet: bool) -
     return DreamParams(weights, find_starts(model, weights, key, split.training))
 
 
-def _is_done(stage: Path, fingerprint: str) -> bool:
-    """Whether a stage finished, with this config and these inputs."""
-    return (stage / "finished").is_file() and (stage / "finished").read_text() == fingerprint
+def _is_done(stage: Path, config: Config, digest: str) -> bool:
+    """Whether a stage finished, with the same settings and on data with this hash."""
+
+    def settings(config: Config) -> tuple:
+        world = config.world.model_dump(exclude=_NOT_THE_MODELS)
+        return config.run.seed, config.model.compute_dtype, world
+
+    if not (stage / "finished").is_file() or (stage / "finished").read_text() != digest:
+        return False
+    return settings(RunFolder.open(stage).config) == settings(config)
 
 
 def _collect(config: Config, path: Path) -> None:

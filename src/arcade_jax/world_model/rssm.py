@@ -1,7 +1,7 @@
 """A recurrent state-space model with categorical latents (Hafner et al., 2023).
 
 Its state also holds the last frame, which the GRU and the decoder read. The latents then carry only
-what could not be foreseen, not every position in the game, and a small model dreams exactly.
+what could not be foreseen, not every position in the game, and a small model is enough.
 """
 
 import dataclasses
@@ -76,12 +76,9 @@ class RSSM:
         start("prior", latent.memory)
         start("outcome", latent.memory)
         start("posterior", _join(latent.memory, embedding))
-        for part, specs in self.specs.items():
+        for part, clue in [("obs", cause), ("scene", embedding)]:
             start(
-                part,
-                _join(latent.memory, latent.sample, cause if part == "obs" else embedding),
-                blank(specs, 1),
-                action,
+                part, _join(latent.memory, latent.sample, clue), blank(self.specs[part], 1), action
             )
         return weights
 
@@ -103,12 +100,8 @@ class RSSM:
     ) -> Latent:
         """Takes in a real frame, and the action that led to it."""
         cause = self._cause(weights, self.embed(weights, latent.frame), latent.frame, action)
-        inputs = (
-            cause,
-            self.embed(weights, obs),
-            first,
-            jax.random.gumbel(key, latent.sample.shape),
-        )
+        noise = jax.random.gumbel(key, latent.sample.shape)
+        inputs = (cause, self.embed(weights, obs), first, noise)
         return Latent(*self._filter_step(weights, (latent.memory, latent.sample), inputs)[0], obs)
 
     def filter(
@@ -121,15 +114,11 @@ class RSSM:
         before = jax.tree.map(lambda x: jnp.concatenate([x[:count], x[:-count]]), (embeddings, obs))
         causes = self._cause(weights, before[0], before[1], action).reshape(steps, count, -1)
         embeddings = embeddings.reshape(steps, count, -1)
+        noise = jax.random.gumbel(key, (steps, *start.sample.shape))
         memories, samples, posteriors = jax.lax.scan(
             functools.partial(self._filter_step, weights),
             (start.memory if memory is None else memory, start.sample),
-            (
-                causes,
-                embeddings,
-                frames.first,
-                jax.random.gumbel(key, (steps, *start.sample.shape)),
-            ),
+            (causes, embeddings, frames.first, noise),
         )[1]
         return Filtered(Latent(memories, samples, frames.obs), posteriors, causes, embeddings)
 
@@ -178,16 +167,8 @@ class RSSM:
     def _parts(self) -> dict[str, nn.Module]:
         config, dtype = self.config, self.dtype
         width, latents = config.model_hidden, config.latent_variables * config.latent_classes
-        sizes = {
-            part: (
-                tuple(jax.tree.leaves(specs)),
-                self.env.num_actions,
-                width,
-                config.model_channels,
-                dtype,
-            )
-            for part, specs in self.specs.items()
-        }
+        shared = (self.env.num_actions, width, config.model_channels, dtype)
+        sizes = {part: (tuple(jax.tree.leaves(s)), *shared) for part, s in self.specs.items()}
         return {
             "encoder": Encoder(*sizes["obs"]),
             "choice": Choice(*sizes["obs"]),

@@ -163,11 +163,14 @@ _PACMAN_DREAM_ONLINE = Preset(
     _DREAMER
     | dict(
         learner="dream-online",
-        total_steps=3072,
+        total_steps=4096,
         real_envs=2,
-        round_steps=128,
-        round_model_updates=100,
+        round_steps=256,
+        round_model_updates=150,
         round_agent_updates=25,
+        latent_variables=8,
+        real_weight=4,
+        reshown_share=0,
         window_length=6,
         window_count=64,
         model_learning_rate=2e-3,
@@ -176,11 +179,12 @@ _PACMAN_DREAM_ONLINE = Preset(
         num_envs=256,
         rollout_steps=12,
         minibatches=6,
-        gamma=0.9,
+        gamma=0.95,
         entropy_weight=0.04,
+        final_entropy_weight=0.02,
         best_by="progress",
-        log_every=256,
-        eval_every=256,
+        log_every=512,
+        eval_every=512,
     ),
 )
 
