@@ -94,7 +94,7 @@ def test_the_scene_cannot_shape_the_latents():
 
 def test_more_dream_starts_than_fit_in_memory_are_refused(tmp_path):
     with pytest.raises(arcade_jax.InputError, match="dream_starts is too large"):
-        arcade_jax.train("pacman-dream", run_dir=tmp_path, obs="grid", dream_starts=10**9)
+        arcade_jax.train("pacman-dream", run_dir=tmp_path, dream_starts=10**10)
 
 
 def test_a_teacher_with_other_options_is_refused_before_anything_is_written(tmp_path):
