@@ -68,7 +68,7 @@ def override(config: Config, settings: Mapping[str, Any]) -> Config:
     flat = old | new | {name: old[name] | new.get(name, {}) for name in ("options", "params")}
     if new.get("stages") and "curriculum" not in new and flat["curriculum"] in ("none", "levels"):
         raise InputError(
-            f"stages has no effect while curriculum is {flat['curriculum']}; choose a curriculum of stages"
+            f"stages has no effect with curriculum {flat['curriculum']}; choose a curriculum"
         )
     if new.get("extra_levels") and "curriculum" not in new and flat["curriculum"] != "levels":
         raise InputError("extra_levels has no effect unless curriculum is levels")
