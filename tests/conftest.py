@@ -7,7 +7,7 @@ import pytest
 # Set before anything imports W&B or JAX, and inherited by the processes that tests start.
 os.environ |= {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false", "JAX_PLATFORMS": "cpu"}
 
-# Tests spend most of their time compiling, and this shortens it. Later versions have no such choice.
+# Tests spend most of their time compiling. This shortens it; JAX 0.12 has dropped the first flag.
 if importlib.metadata.version("jax").startswith("0.10."):
     os.environ["XLA_FLAGS"] = (
         "--xla_cpu_use_fusion_emitters=false --xla_backend_optimization_level=1"
