@@ -8,7 +8,7 @@ ARGS ?=
 VENV := .venv
 PEERS := .venv-peers
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt
 
 # The build of JAX for this machine. Override it with, for example, JAX='jax[cuda13]'.
 HAS_NVIDIA := $(shell nvidia-smi --list-gpus 2>/dev/null | grep '^GPU')
