@@ -15,7 +15,7 @@ from arcade_jax.envs.arrays import look_up, once
 from arcade_jax.envs.env import Tree
 from arcade_jax.envs.game import Game, Status
 from arcade_jax.envs.params import Params, setting
-from arcade_jax.envs.randomness import random_word
+from arcade_jax.envs.randomness import uniform
 from arcade_jax.errors import InputError, require_known
 from arcade_jax.games.platformer import bank, catalogue, controls, drawing, pixels, rules, view
 from arcade_jax.games.platformer.bank import Bank
@@ -110,7 +110,7 @@ class Platformer(Game):
 
     def reset(self, key: Array, params: PlatformerParams) -> State:
         totals = jnp.cumsum(params.level_weights)
-        drawn = once(_luck(key) * totals[-1])
+        drawn = once(uniform(key) * totals[-1])
         level = jnp.searchsorted(totals[:-1], drawn, side="right", method="scan_unrolled")
         return self.start(once(level.astype(jnp.int32)), params)
 
@@ -125,7 +125,7 @@ class Platformer(Game):
     ) -> tuple[State, Array]:
         before = state.world
         buttons = look_up(controls.BUTTONS, action)
-        first = jnp.where(_luck(key) < params.sticky, before.buttons, buttons)
+        first = jnp.where(uniform(key) < params.sticky, before.buttons, buttons)
         world = batch_last(self._play_frames)((before, first, buttons), params.bank)
         corner = (world.level, world.camera >> TILE_BITS, 0)
         backdrop = jax.lax.dynamic_slice(params.bank.tiles, corner, (1, SCREEN_COLUMNS + 1, ROWS))
@@ -168,11 +168,6 @@ class Platformer(Game):
             return rules.step(world, jnp.where(frame == 0, first, later), levels)
 
         return jax.lax.fori_loop(0, self.frame_skip, play_frame, world)
-
-
-def _luck(key: Array) -> Array:
-    """Uniform in [0, 1)."""
-    return (random_word(key) >> 8).astype(jnp.float32) * 2.0**-24
 
 
 def _reward(before: World, after: World, params: PlatformerParams) -> Array:

@@ -13,7 +13,7 @@ from jax import Array
 from arcade_jax.envs.env import Spec
 from arcade_jax.envs.game import Game, Status
 from arcade_jax.envs.params import Params, setting
-from arcade_jax.envs.randomness import random_word
+from arcade_jax.envs.randomness import random_word, uniform
 from arcade_jax.errors import InputError, require_known
 from arcade_jax.games.pong import features, memory, picture, pixels, rules
 
@@ -89,7 +89,7 @@ class Pong(Game):
     ) -> tuple[PongState, Array]:
         # Once a frame takes the new action, repeating it changes nothing. So the old one lasts
         # through n frames with probability sticky**n, and one draw decides the whole step.
-        luck = (random_word(key) >> 8).astype(jnp.float32) * 2.0**-24
+        luck = uniform(key)
         chances = jnp.stack([params.sticky ** (n + 1) for n in range(self.frame_skip)])
 
         def play_frame(state: PongState, chance: Array) -> tuple[PongState, None]:
