@@ -11,6 +11,7 @@ from arcade_jax import Game, Params, Spec, Status, setting
 from arcade_jax.config import overrides
 from arcade_jax.rl.metrics import combine
 from arcade_jax.run.assembly import build_learner
+from arcade_jax.run.folder import SeedFolder
 
 
 class ProbeParams(Params):
@@ -185,3 +186,19 @@ SMALL_MODEL = dict(
     gamma=0.9,
     best_by="success",
 )
+
+
+def train_small(path, preset="pacman-ppo", **settings):
+    return arcade_jax.train(preset, run_dir=path, quiet=True, **SMALL | settings)
+
+
+def rows(path):
+    """A seed's metrics, without those that depend on the clock."""
+    return [
+        {name: value for name, value in row.items() if not name.startswith("time/")}
+        for row in SeedFolder(path).read_metrics()
+    ]
+
+
+def contents(path):
+    return {file: file.read_bytes() for file in path.rglob("*") if file.is_file()}

@@ -8,8 +8,13 @@ BLOCK, HEADER = 32_768, 7
 
 
 def records(folder):
-    """Reads an offline run, which is a LevelDB log: blocks of fragments of protocol buffers."""
-    (path,) = folder.glob("wandb/offline-run-*/*.wandb")
+    """Those of each offline run in the folder, oldest first."""
+    for path in sorted(folder.glob("wandb/offline-run-*/*.wandb"), key=lambda p: p.stat().st_mtime):
+        yield from _read(path)
+
+
+def _read(path):
+    """A run is a LevelDB log: blocks of fragments of protocol buffers."""
     data, at, pending = path.read_bytes(), HEADER, b""
     while at + HEADER <= len(data):
         if BLOCK - at % BLOCK < HEADER:

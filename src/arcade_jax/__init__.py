@@ -11,6 +11,8 @@ _HOMES = {
     "Spec": "envs.env",
     "Status": "envs.game",
     "TimeStep": "envs.env",
+    "TrainingError": "errors",
+    "Transition": "envs.rewards",
     "check_env": "envs.check",
     "collect": "run.datasets",
     "evaluate": "run.scoring",

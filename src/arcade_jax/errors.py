@@ -1,7 +1,8 @@
-"""The error that bad input raises."""
+"""The package's errors, and the checks that raise them."""
 
 import contextlib
 import difflib
+import logging
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -10,13 +11,29 @@ class InputError(ValueError):
     """Something the user gave is wrong. The message is one line, and names the field or file."""
 
 
-def require_known(what: str, name: str, known: Collection[str]) -> None:
+class TrainingError(RuntimeError):
+    """Training cannot go on."""
+
+
+@contextlib.contextmanager
+def not_fatal(doing: str) -> Iterator[None]:
+    """Turns a failure of something that a run can do without into a warning."""
+    try:
+        yield
+    except Exception as error:
+        logging.getLogger(__name__).warning("%s failed, and is left out: %s", doing, error)
+
+
+def require_known(what: str, name: str, known: Collection[str], *, advice: str = "") -> None:
     """Raises `InputError` with the nearest match, or all choices, unless `name` is in `known`."""
     if name in known:
         return
-    nearest = difflib.get_close_matches(str(name), list(known), n=1)
-    hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}"
-    raise InputError(f"unknown {what} {name!r}; {hint}")
+    shown = str(name)[:80]
+    if nearest := difflib.get_close_matches(shown, list(known), n=1):
+        hint = f"did you mean {nearest[0]!r}?"
+    else:
+        hint = f"choose from {', '.join(known)}." if known else "there is none."
+    raise InputError(f"unknown {what} {shown!r}; {hint} {advice}".rstrip(". "))
 
 
 @contextlib.contextmanager

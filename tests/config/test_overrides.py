@@ -1,7 +1,7 @@
 import pytest
 
 from arcade_jax import InputError
-from arcade_jax.config import overrides, presets
+from arcade_jax.config import files, overrides, presets
 
 PACMAN = presets.resolve("pacman-ppo", accelerator=False)
 CLEAN = "total_steps: 1000000\nlearning_rate: 0.0003\nhidden: [8, 4]\nparams: {ghost_reward: 10}\n"
@@ -9,7 +9,7 @@ CLEAN = "total_steps: 1000000\nlearning_rate: 0.0003\nhidden: [8, 4]\nparams: {g
 
 def from_file(tmp_path, content):
     (tmp_path / "c.yaml").write_bytes(content)
-    return overrides.override(PACMAN, overrides.read_settings(tmp_path / "c.yaml"))
+    return overrides.override(PACMAN, files.read_settings(tmp_path / "c.yaml"))
 
 
 def test_setting_names_are_unique_across_sections():
@@ -20,7 +20,7 @@ def test_setting_names_are_unique_across_sections():
 @pytest.mark.parametrize("name", presets.PRESETS)
 def test_a_written_config_reads_back_over_any_preset(name, tmp_path):
     config = presets.resolve(name, accelerator=True)
-    assert from_file(tmp_path, overrides.to_yaml(config).encode()) == config
+    assert from_file(tmp_path, files.to_yaml(config).encode()) == config
 
 
 @pytest.mark.parametrize(
@@ -29,6 +29,8 @@ def test_a_written_config_reads_back_over_any_preset(name, tmp_path):
         CLEAN.replace("\n", "  \r\n\r\n").encode(),
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
+        CLEAN.replace("\n", "\t# a note\n").encode(),
+        ("---\nq:\n" + CLEAN.rstrip()).encode(),
         ("# mine\n" + CLEAN.replace("1000000", "1e6").replace("0.0003", "3e-4")).encode(),
         CLEAN.replace("1000000", "1_000_000").replace(": 10}", ": 1e1}").encode(),
         CLEAN.replace("learning_rate", "ppo:\n  learning_rate").encode(),
@@ -51,6 +53,10 @@ def test_files_as_people_save_them(tmp_path, content):
         (b"curriculum: schedule\nstages: [0, 1]", "stage_starts"),
         (b"preset: pong-ppo\nseed: 1", "these settings are for pong-ppo"),
         (b"{preset: ../away, env: pong, params: {}}", "preset: "),
+        (b"seed: 1\nseed: 2", "gives seed twice"),
+        (b"seed: 1\nrun: {seed: 2}", "seed is given twice"),
+        (b"seed: 2027-13-45", "not valid YAML"),
+        (b"hidden: 1e9", "hidden: .*65536"),
         (b"params: 3", "params must map"),
         (b"- a list", "must hold settings"),
         (b"seed: [1", "not valid YAML"),

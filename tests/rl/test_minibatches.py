@@ -7,15 +7,17 @@ from arcade_jax.rl.metrics import Mean
 from arcade_jax.rl.minibatches import deal, run_epochs
 
 
-@pytest.mark.parametrize(("size", "hands"), [(1, 1), (12, 4), (64, 64), (35, 5)])
-def test_each_index_is_dealt_once(size, hands):
-    dealt = deal(jax.random.key(0), size, hands)
+@pytest.mark.parametrize(
+    ("steps", "envs", "hands"), [(1, 1, 1), (3, 4, 4), (8, 8, 64), (5, 7, 5), (6, 10, 4)]
+)
+def test_each_index_is_dealt_once(steps, envs, hands):
+    dealt, size = deal(jax.random.key(0), steps, envs, hands), steps * envs
     assert dealt.shape == (hands, size // hands)
     assert sorted(dealt.ravel().tolist()) == list(range(size))
 
 
 def test_a_minibatch_draws_evenly_on_all_envs():
-    envs = np.asarray(deal(jax.random.key(0), 4000 * 8, 4))[0] % 8
+    envs = np.asarray(deal(jax.random.key(0), 4000, 8, 4))[0] % 8
     np.testing.assert_allclose(np.bincount(envs), 1000, rtol=0.1)
 
 

@@ -6,29 +6,25 @@ import signal
 import chex
 import jax
 import pytest
-from probes import SMALL
+from probes import contents, rows, train_small
 from tensorboardX.proto.event_pb2 import Event
 
 import arcade_jax
 from arcade_jax import InputError
-from arcade_jax.run import checkpoints, loggers
+from arcade_jax.run import checkpoints, conclusion, loggers
 from arcade_jax.run.assembly import build_learner
-from arcade_jax.run.folder import RunFolder, SeedFolder
+from arcade_jax.run.folder import RunFolder
+from arcade_jax.run.locking import locked
+from arcade_jax.run.program import Program
 from arcade_jax.run.runner import Runner
 
 STAGED = dict(curriculum="adaptive", stages=(0, 1, 2), stage_threshold=0.8, stage_check_steps=256)
 
 
 def train(path, **settings):
-    settings = SMALL | STAGED | {"curiosity_weight": 0.01, "curiosity_layers": 4} | settings
-    return arcade_jax.train("pacman-ppo", run_dir=path, quiet=True, **settings)
-
-
-def rows(path):
-    return [
-        {name: value for name, value in row.items() if not name.startswith("time/")}
-        for row in SeedFolder(path).read_metrics()
-    ]
+    return train_small(
+        path, **STAGED | {"curiosity_weight": 0.01, "curiosity_layers": 4} | settings
+    )
 
 
 def runner(path):
@@ -107,7 +103,7 @@ def test_a_crash_leaves_no_missing_or_doubled_line(unbroken, tmp_path, monkeypat
     at_row(monkeypatch, 1536, lambda: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         train(tmp_path, save_seconds=save_seconds)
-    assert runner(tmp_path).env_steps == (0 if save_seconds else 1024)
+    assert runner(tmp_path).logged_updates == (0 if save_seconds else 8)
     with (tmp_path / "metrics.jsonl").open("a") as file:
         file.write('{"env_steps": 20')
     config = tmp_path / "config.yaml"
@@ -136,7 +132,7 @@ def test_stop_at_score(unbroken, tmp_path):
 
 def test_the_best_policy_outlives_a_worse_evaluation(copy):
     stored = runner(copy)
-    stored.best[0]["success"] = 2.0  # better than any to come
+    stored.standings[0].best["success"] = 2.0  # better than any to come
     stored._save()
     best = arcade_jax.load_policy(copy).weights
     assert arcade_jax.resume(copy, total_steps=8000, quiet=True).env_steps == 8064
@@ -148,7 +144,7 @@ def test_the_best_policy_outlives_a_worse_evaluation(copy):
 @pytest.mark.parametrize("boundary", [2**31, 2**32])
 def test_step_counts_pass_32_bits(copy, boundary):
     stored = runner(copy)
-    stored.updates = boundary // 128 - 4
+    stored.updates = stored.logged_updates = boundary // 128 - 4
     stored.states = stored.states.replace(updates=jax.numpy.int32([stored.updates]))
     stored._save()
     arcade_jax.resume(copy, total_steps=boundary + 512, quiet=True)
@@ -162,25 +158,73 @@ def test_no_score_is_logged_when_no_episode_ended(tmp_path):
 
 
 def test_a_folder_in_use_is_refused_and_untouched(copy):
-    before = {file: file.read_bytes() for file in copy.rglob("*") if file.is_file()}
+    before = contents(copy)
     with pytest.raises(InputError, match="moved is already in use"):
         train(copy)
-    with RunFolder.open(copy).locked(), pytest.raises(InputError, match="running process"):
+    with locked(copy), pytest.raises(InputError, match="running process"):
         arcade_jax.resume(copy, total_steps=10**6)
     with pytest.raises(InputError, match="total_steps must be at least"):
         arcade_jax.resume(copy, total_steps=100)
-    assert {file: file.read_bytes() for file in copy.rglob("*") if file.is_file()} == before
+    assert contents(copy) == before
+
+
+def test_an_extended_run_learns_again_although_its_rate_had_reached_zero(copy):
+    before = arcade_jax.load_policy(copy, final=True).weights["value_head"]["kernel"]
+    assert rows(copy)[-1]["schedule/learning_rate"] < 0.0005
+    arcade_jax.resume(copy, total_steps=2 * 7680, quiet=True)
+    assert rows(copy)[15]["schedule/learning_rate"] == pytest.approx(0.005, rel=0.05)
+    assert (
+        arcade_jax.load_policy(copy, final=True).weights["value_head"]["kernel"] != before
+    ).any()
+
+
+def test_a_change_that_the_state_would_not_fit_is_refused_by_name(copy):
+    before = contents(copy)
+    with pytest.raises(InputError, match=r"cannot change num_envs \(16 to 32\)"):
+        arcade_jax.resume(copy, num_envs=32, total_steps=10**5)
+    with pytest.raises(InputError, match="cannot change hidden"):
+        train(copy, resume=True, hidden=8)
+    assert contents(copy) == before
+    config = copy / "config.yaml"
+    config.write_text(config.read_text().replace("rollout_steps: 8", "rollout_steps: 4"))
+    with pytest.raises(InputError, match=r"cannot change rollout_steps \(8 to 4\)"):
+        arcade_jax.resume(copy)
+
+
+def test_the_same_call_with_resume_loads_a_finished_run(unbroken, copy, monkeypatch):
+    monkeypatch.delattr(Program, "start")
+    monkeypatch.delattr(conclusion, "evaluate")
+    again = train(copy, resume=True)
+    assert again.evaluations == unbroken.evaluations
+    chex.assert_trees_all_equal(again.policies, unbroken.policies)
+
+
+def test_a_long_stretch_between_rows_is_saved_and_stopped_part_way(unbroken, tmp_path, monkeypatch):
+    advance = Program.advance
+
+    def advance_and_signal(*arguments):
+        monkeypatch.undo()
+        os.kill(os.getpid(), signal.SIGTERM)
+        return advance(*arguments)
+
+    monkeypatch.setattr(Program, "advance", advance_and_signal)
+    with pytest.raises(SystemExit):
+        train(tmp_path)
+    assert (runner(tmp_path).env_steps, rows(tmp_path)) == (128, [])
+    arcade_jax.resume(tmp_path, quiet=True)
+    assert rows(tmp_path) == rows(unbroken.run_dir)
 
 
 def test_a_run_whose_checkpoint_went_missing_is_not_started_over(copy):
     shutil.rmtree(copy / "checkpoints")
     with pytest.raises(InputError, match="checkpoints holds no checkpoint"):
         arcade_jax.resume(copy)
-    assert checkpoints.exists(copy / "policy")
+    assert checkpoints.saved(copy / "policy")
 
 
 def test_a_newer_format_is_refused(copy):
     (copy / "run.json").write_text('{"format_version": 99}')
+    (copy / "config.yaml").write_text("a_setting_of_the_future: 1")
     with pytest.raises(InputError, match="format version 99"):
         arcade_jax.resume(copy)
 

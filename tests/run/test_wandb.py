@@ -1,25 +1,101 @@
+"""The real client in offline mode, and what it wrote read back."""
+
+import json
+import shutil
+from pathlib import Path
+
+import chex
 import pytest
-from probes import SMALL
+import yaml
+from probes import SMALL, train_small
 from wandb_records import history_of, records, values
 
 import arcade_jax
+from arcade_jax.cli.main import main
+from arcade_jax.config import overrides
 from arcade_jax.run.folder import SeedFolder
 
+SWEEP = yaml.safe_load((Path(__file__).parents[2] / "train/sweep.yaml").read_text())
+NAMED = dict(wandb_project="p", wandb_entity="e", wandb_name=2027, wandb_tags=("a", "b"))
 
-def test_offline_runs_hold_each_seeds_config_and_metrics(tmp_path):
-    result = arcade_jax.train(
-        "pacman-ppo", run_dir=tmp_path, quiet=True, wandb="offline", seeds=2, **SMALL
+
+def started(folder):
+    return [record.run for record in records(folder) if record.HasField("run")]
+
+
+@pytest.fixture(scope="module")
+def result(tmp_path_factory):
+    return train_small(tmp_path_factory.mktemp("run"), wandb="offline", seeds=2, **NAMED)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_each_seed_has_its_names_config_metrics_and_summary(result, seed):
+    folder = result.run_dir / f"seed-{seed}"
+    (run,) = started(folder)
+    assert (run.project, run.entity, run.run_group, run.tags) == ("p", "e", "2027", ["a", "b"])
+    assert run.display_name == f"2027/seed-{seed}"
+    config = values(run.config.update)
+    assert set(overrides.SECTION_OF) < set(config)
+    assert (config["seed"], config["num_envs"]) == (seed, 16)
+    summary = values(item for record in records(folder) for item in record.summary.update)
+    assert summary["final/score_mean"] == result.evaluations[seed]["score_mean"]
+    history = [{n: row[n] for n in row if n[0] != "_"} for row in history_of(folder)]
+    assert history == SeedFolder(folder).read_metrics()
+    axes = {(each.metric.glob_name, each.metric.step_metric) for each in records(folder)}
+    assert ("*", "env_steps") in axes
+    links = {path.name for path in folder.rglob("*") if path.is_symlink()}
+    assert links <= {"debug-core.log"}  # which W&B does without, on a drive that has no links
+
+
+def test_the_artifact_is_a_policy_that_loads(result, tmp_path):
+    written = records(result.run_dir / "seed-1")
+    (artifact,) = [record.artifact for record in written if record.HasField("artifact")]
+    assert (artifact.type, "best" in artifact.aliases) == ("model", True)
+    for entry in artifact.manifest.contents:
+        (tmp_path / entry.path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(entry.local_path, tmp_path / entry.path)
+    chex.assert_trees_all_equal(arcade_jax.load_policy(tmp_path), result.policies[1])
+
+
+def test_a_resume_continues_the_same_run(result, tmp_path):
+    folder = shutil.copytree(result.run_dir, tmp_path / "moved") / "seed-0"
+    arcade_jax.resume(folder.parent, total_steps=8192, quiet=True)
+    first, second = started(folder)
+    assert first.run_id == second.run_id
+    assert [row["env_steps"] for row in history_of(folder)] == list(range(512, 8193, 512))
+
+
+@pytest.mark.parametrize("style", ["${args_json_file}", "${args}"])
+def test_the_sweeps_parameters_reach_the_config(tmp_path, monkeypatch, style):
+    class Resolved(Exception):  # noqa: N818
+        pass
+
+    def stop(config):
+        raise Resolved(overrides.flatten(config.model_dump(mode="json")))
+
+    trial = {
+        name: choices["values"][-1] if "values" in choices else choices["max"]
+        for name, choices in SWEEP["parameters"].items()
+    }
+    (tmp_path / "trial.json").write_text(json.dumps(trial))
+    program, *words, flag, macro = SWEEP["command"]
+    assert (program, macro) == ("arcade-jax", "${args_json_file}")
+    if style == macro:
+        words += [flag, str(tmp_path / "trial.json")]
+    else:  # W&B's default, which suits single values only
+        del trial["hidden"]
+        words += [f"--{name}={value}" for name, value in trial.items()]
+    monkeypatch.setattr("arcade_jax.run.training.self_contained", stop)
+    with pytest.raises(Resolved) as caught:
+        main(words)
+    assert trial.items() <= caught.value.args[0].items()
+
+
+def test_the_sweeps_metric_is_in_the_summary(result):
+    updates = (
+        item for record in records(result.run_dir / "seed-0") for item in record.summary.update
     )
-    for seed in (0, 1):
-        written = list(records(tmp_path / f"seed-{seed}"))
-        run = next(record.run for record in written if record.HasField("run"))
-        config = values(run.config.update)
-        assert (config["seed"], config["num_envs"], run.run_group) == (seed, 16, tmp_path.name)
-        summary = values(item for record in written for item in record.summary.update)
-        assert summary["final/score_mean"] == result.evaluations[seed]["score_mean"]
-        history = history_of(tmp_path / f"seed-{seed}")
-        expected = SeedFolder(tmp_path / f"seed-{seed}").read_metrics()
-        assert [{n: row[n] for n in row if n[0] != "_"} for row in history] == expected
+    assert SWEEP["metric"]["name"] in values(updates)
 
 
 def test_online_without_a_key_fails_before_anything_is_written(tmp_path, monkeypatch):

@@ -14,7 +14,7 @@ from arcade_jax.nets.actor_critic import build_network
 from arcade_jax.rl.replay import Replay, frame_spec
 from arcade_jax.run import devices
 from arcade_jax.run.assembly import build_env, build_learner
-from arcade_jax.run.program import Program
+from arcade_jax.run.program import CHUNK, Program
 
 
 def env(game: str, obs: str, **options: Any) -> dict[str, float]:
@@ -33,17 +33,18 @@ def env(game: str, obs: str, **options: Any) -> dict[str, float]:
 
 def training(preset: str) -> dict[str, float]:
     """The runner's compiled chunk: rollouts and updates, with no evaluation."""
+    devices.start()
     config = presets.resolve(preset, accelerator=devices.has_accelerator())
     learner, inputs = build_learner(config)
-    program = Program(learner, config.run.log_every)
-    states = program.init(jax.random.split(jax.random.key(0), 1), inputs)
+    program = Program(learner, inputs, [0], devices.mesh(learner, None))
+    count = min(max(config.run.log_every // learner.steps_per_update, 1), CHUNK)
+    states = None
 
-    def call() -> Tree:
+    def call() -> None:
         nonlocal states
-        states, metrics = program.advance(states, inputs, np.int32(program.chunk))
-        return metrics
+        states, _ = program.advance(states or program.start().result(), [{}], [count])
 
-    speed = measure(call, program.chunk * learner.steps_per_update)
+    speed = measure(call, count * learner.steps_per_update)
     return {"num_envs": config.learning.num_envs} | speed
 
 

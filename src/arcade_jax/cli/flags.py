@@ -1,9 +1,13 @@
 """Flags that several commands share."""
 
 import argparse
-from typing import Any
+import importlib
+import sys
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
 
-from arcade_jax.config.overrides import PARAM_SHORTCUTS
+from arcade_jax.config.overrides import PARAM_SHORTCUTS, SECTIONS
 from arcade_jax.errors import InputError
 
 
@@ -52,3 +56,72 @@ def add_policy(parser: argparse.ArgumentParser) -> None:
     ]:
         mode.add_argument(flag, dest="greedy", action="store_const", const=value, help=about)
     add_game_params(parser)
+
+
+def add_settings(parser: argparse.ArgumentParser, shown: Collection[str]) -> None:
+    """Adds a flag for each setting. Values stay text, for the config to read and check."""
+    for key, section in SECTIONS.items():
+        group = (
+            parser.add_argument_group(key, section.__doc__)
+            if section.model_fields.keys() & set(shown)
+            else parser
+        )
+        for name, field in section.model_fields.items():
+            kind: dict[str, Any] = {"metavar": "X"}
+            if isinstance(field.default, bool):
+                kind = {"nargs": "?", "const": True, "metavar": "true|false"}
+            elif isinstance(field.default, tuple):
+                kind |= {"nargs": "*"}
+            elif isinstance(field.default, dict):
+                kind = {"nargs": "+", "action": Pairs, "metavar": "NAME=VALUE"}
+            elif get_origin(field.annotation) is Literal:
+                kind = {"metavar": "|".join(get_args(field.annotation))}
+            about = field.description if name in shown else argparse.SUPPRESS
+            group.add_argument(
+                f"--{name.replace('_', '-')}", default=argparse.SUPPRESS, help=about, **kind
+            )
+        if key == "game" and "params" in shown:
+            add_game_params(group)
+
+
+def add_cluster(parser: argparse.ArgumentParser) -> None:
+    """Adds what `join_cluster` takes."""
+    group = parser.add_argument_group("cluster", "Found by itself under Slurm and on TPU pods.")
+    group.add_argument(
+        "--coordinator", metavar="HOST:PORT", help="Where the first process listens."
+    )
+    group.add_argument(
+        "--processes", type=whole, metavar="N", help="How many train together; 1 to stay alone."
+    )
+    group.add_argument("--process-id", type=whole, metavar="K", help="This one, from 0.")
+
+
+def join_cluster(arguments: dict[str, Any]) -> None:
+    """Takes those flags out of `arguments`, and joins the other processes if there are any."""
+    from arcade_jax.run import cluster
+
+    cluster.join(*map(arguments.pop, ("coordinator", "processes", "process_id")))
+
+
+def add_imports(parser: argparse.ArgumentParser) -> None:
+    """Adds what `run_imports` takes."""
+    parser.add_argument(
+        "--import",
+        dest="imports",
+        action="append",
+        default=[],
+        metavar="MODULE",
+        help="A module or .py file that registers your own game, network or reward. Repeatable.",
+    )
+
+
+def run_imports(modules: list[str]) -> None:
+    """Imports each, looking first beside a file, or in the current folder."""
+    for module in modules:
+        file = Path(module).expanduser()
+        folder, name = (file.parent, file.stem) if file.suffix == ".py" else (Path(), module)
+        sys.path.insert(0, str(folder.resolve()))
+        try:
+            importlib.import_module(name)
+        except ModuleNotFoundError as error:
+            raise InputError(f"cannot import {module}: {error}") from error

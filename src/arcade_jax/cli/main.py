@@ -1,12 +1,13 @@
 """Picks the command, and turns bad input into one line."""
 
 import argparse
+import re
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from arcade_jax.cli import bench, collect, evaluate, listing, report, resume, train, watch
-from arcade_jax.errors import InputError
+from arcade_jax.cli import bench, collect, evaluate, flags, listing, report, resume, train, watch
+from arcade_jax.errors import InputError, TrainingError
 
 _COMMANDS = {
     "list": listing,
@@ -33,15 +34,23 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, module in _COMMANDS.items():
         about = module.__doc__
-        module.add_arguments(
-            commands.add_parser(name, help=about, description=about, allow_abbrev=False)
-        )
+        command = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
+        module.add_arguments(command)
+        flags.add_imports(command)
     try:
-        arguments = vars(parser.parse_args(argv))
+        arguments = vars(
+            parser.parse_args(map(_hyphenated, sys.argv[1:] if argv is None else argv))
+        )
+        flags.run_imports(arguments.pop("imports"))
         _COMMANDS[arguments.pop("command")].run(**arguments)
-    except (InputError, OSError) as error:
+    except (InputError, OSError, TrainingError) as error:
         print(f"arcade-jax: {error}", file=sys.stderr)
-        return 2
+        return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def _hyphenated(word: str) -> str:
+    """Lets a flag be spelt like its setting, `--learning_rate=1`, as W&B's sweeps do."""
+    return re.sub(r"^--\w+", lambda flag: flag[0].replace("_", "-"), word)

@@ -1,17 +1,22 @@
 """Continue a run from its last checkpoint."""
 
 import argparse
+from typing import Any
 
 import arcade_jax
 from arcade_jax.cli import flags
+from arcade_jax.config.overrides import RESUMABLE
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Adds the run, and a new length for it."""
+    """Adds the run, and the settings that may change. The others are refused by name."""
+    parser.usage = "%(prog)s RUN [--total-steps N] [--SETTING VALUE ...]"
     parser.add_argument("run_dir", metavar="RUN", help="The run folder.")
-    parser.add_argument("--total-steps", type=flags.whole, help="A new length for the run.")
+    flags.add_settings(parser, RESUMABLE)
+    flags.add_cluster(parser)
 
 
-def run(run_dir: str, total_steps: int | None) -> None:
+def run(**arguments: Any) -> None:
     """Resumes."""
-    arcade_jax.resume(run_dir, total_steps=total_steps)
+    flags.join_cluster(arguments)
+    arcade_jax.resume(**arguments)

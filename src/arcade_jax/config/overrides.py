@@ -1,14 +1,13 @@
 """Changes to a config, from keywords, flags or a YAML file, all checked in one place."""
 
 import contextlib
+import reprlib
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import pydantic
-import yaml
 
-from arcade_jax.config.schema import Config, Section
+from arcade_jax.config.schema import Config, PPOConfig, RunConfig, Section
 from arcade_jax.errors import InputError, require_known
 
 SECTIONS: dict[str, type[Section]] = {
@@ -23,18 +22,30 @@ PARAM_SHORTCUTS = {
     "sticky": "Pong and the platformer: the probability that a frame repeats the last action.",
 }
 """Game params that can be given like settings."""
+RESUMABLE = {
+    *(RunConfig.model_fields.keys() - {"learner", "seed", "seeds"}),
+    *(PPOConfig.model_fields.keys() - {"curiosity_weight", "curiosity_layers"}),
+    *("learning_rate", "learning_rate_anneal", "max_gradient_norm", "epochs", "compute_dtype"),
+    *("final_epsilon", "epsilon_anneal", "q_lambda", "target_period", "batch_size", "until"),
+}
+"""The settings that may change when a run is resumed."""
+
+_brief = reprlib.Repr().repr
 
 
 def flatten(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Lifts settings out of their sections, and gathers shortcuts under `params` or `options`."""
     flat: dict[str, Any] = {}
     for name, value in settings.items():
-        flat |= value if name in SECTIONS and isinstance(value, Mapping) else {name: value}
+        group = value if name in SECTIONS and isinstance(value, Mapping | None) else {name: value}
+        if twice := flat.keys() & (group or {}):
+            raise InputError(f"{twice.pop()} is given twice")
+        flat |= group or {}
     for name in flat:
         require_known("setting", name, [*SECTION_OF, *PARAM_SHORTCUTS, "levels", "preset"])
     for name in ("options", "params"):
         if not isinstance(flat.get(name, {}), Mapping):
-            raise InputError(f"{name} must map names to values, not be {flat[name]!r}")
+            raise InputError(f"{name} must map names to values, not be {_brief(flat[name])}")
     if shortcuts := {name: flat.pop(name) for name in PARAM_SHORTCUTS if name in flat}:
         flat["params"] = {**flat.get("params", {}), **shortcuts}
     if "levels" in flat:
@@ -56,6 +67,7 @@ def override(config: Config, settings: Mapping[str, Any]) -> Config:
         old |= {
             "extra_levels": (),
             "obs": None,
+            "reward": None,
             "frame_stack": None,
             "options": {},
             "params": {},
@@ -80,22 +92,14 @@ def override(config: Config, settings: Mapping[str, Any]) -> Config:
         return Config.model_validate({"preset": flat["preset"], **nested})
 
 
-def read_settings(path: str | Path) -> dict[str, Any]:
-    """Reads a YAML file of settings, with or without their sections."""
-    try:
-        settings = yaml.safe_load(Path(path).expanduser().read_bytes())
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
-    if not isinstance(settings, dict | None):
-        raise InputError(f"{path} must hold settings, as lines of `name: value`")
-    return settings or {}
-
-
-def to_yaml(config: Config) -> str:
-    """The complete config, as `read_settings` takes it back."""
-    return yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False)
+def require_resumable(old: Config, new: Config) -> None:
+    """Refuses the changes that a run's stored state would not fit, or would silently contradict."""
+    before, after = flatten(old.model_dump()), flatten(new.model_dump())
+    if fixed := [name for name in before if before[name] != after[name] and name not in RESUMABLE]:
+        changes = [f"{n} ({_brief(before[n])} to {_brief(after[n])})" for n in fixed]
+        raise InputError(
+            f"a run that has begun cannot change {', '.join(changes)}; start a new one"
+        )
 
 
 def from_settings(settings: Mapping[str, Any]) -> Config:
@@ -111,5 +115,5 @@ def _one_line_errors() -> Iterator[None]:
         first = error.errors()[0]
         message = first["msg"].removeprefix("Value error, ")
         if names := [name for name in first["loc"] if name not in SECTIONS]:
-            message = f"{names[0]}: {message[0].lower()}{message[1:]}, not {first['input']!r}"
+            message = f"{names[0]}: {message[0].lower()}{message[1:]}, not {_brief(first['input'])}"
         raise InputError(message) from None

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -16,6 +17,11 @@ def _number(value: Any) -> Any:
     return int(number) if isinstance(number, float) and number.is_integer() else number
 
 
+def _text(value: Any) -> Any:
+    """Takes a path, or a name that YAML has read as a number, as it was written."""
+    return str(value) if isinstance(value, os.PathLike | int | float) else value
+
+
 def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
@@ -24,13 +30,15 @@ Whole = Annotated[int, BeforeValidator(_number), Field(ge=0)]
 Count = Annotated[int, BeforeValidator(_number), Field(ge=1)]
 Weight = Annotated[float, Field(ge=0)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
-Counts = Annotated[tuple[Count, ...], BeforeValidator(_listed)]
+Size = Annotated[Count, Field(le=2**16)]
+Sizes = Annotated[tuple[Size, ...], BeforeValidator(_listed), Field(max_length=64)]
+Text = Annotated[str, BeforeValidator(_text)]
 Fractions = Annotated[tuple[Fraction, ...], BeforeValidator(_listed)]
 Numbers = Annotated[
     tuple[Annotated[int | float, BeforeValidator(_number)], ...], BeforeValidator(_listed)
 ]
-Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
-Option = Annotated[int | float | str | tuple[str, ...] | None, BeforeValidator(_number)]
+Names = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
+Option = Annotated[int | float | Text | tuple[Text, ...] | None, BeforeValidator(_number)]
 
 
 class Section(BaseModel):
@@ -55,12 +63,12 @@ class RunConfig(Section):
     stop_at_score: float | None = None
     """Stop once each seed has had an evaluation with this mean score."""
     log_every: Count = 500_000
-    """Env steps between lines of metrics. One compiled call runs this many."""
+    """Env steps between lines of metrics."""
     eval_every: Count = 5_000_000
     """Env steps between evaluations."""
     eval_episodes: Annotated[Count, Field(le=100_000)] = 250
     """Episodes in each evaluation during training."""
-    final_episodes: Count = 1000
+    final_episodes: Annotated[Count, Field(le=10**7)] = 1000
     """Fresh episodes on which the best policy is scored at the end."""
     best_by: Literal["score", "success", "progress"] = "score"
     """The mean that decides which evaluation was best."""
@@ -68,8 +76,18 @@ class RunConfig(Section):
     """Whether the trained policy takes its likeliest action rather than sampling."""
     save_seconds: Weight = 120.0
     """Seconds between checkpoints."""
+    devices: Count | None = None
+    """The most devices that each process uses; by default all accelerators, or what suits a CPU."""
     wandb: Literal["disabled", "offline", "online"] = "disabled"
     """Weights & Biases mode. Only online uploads anything."""
+    wandb_project: Text | None = None
+    """Its project; by default WANDB_PROJECT, or arcade_jax."""
+    wandb_entity: Text | None = None
+    """Its user or team; by default yours."""
+    wandb_name: Text | None = None
+    """The run's name there, which also groups its seeds; by default the run folder's."""
+    wandb_tags: Names = ()
+    """The run's tags there."""
 
 
 class GameConfig(Section):
@@ -81,6 +99,8 @@ class GameConfig(Section):
     """The kind of observation; by default the game's first."""
     frame_stack: Count | None = None
     """Frames in each image; by default what suits the observation."""
+    reward: Text | None = None
+    """A registered function to pay in place of the game's own rewards."""
     options: dict[str, Option] = {}
     """Further options of `make`, as NAME=VALUE."""
     params: dict[str, Option] = {}
@@ -92,17 +112,17 @@ class ModelConfig(Section):
 
     network: str = "mlp"
     """The torso: mlp, cnn, per_action, centroids, or a registered one."""
-    hidden: Counts = (128, 128)
+    hidden: Sizes = (128, 128)
     """Widths of the torso's dense layers."""
-    head_hidden: Counts = ()
+    head_hidden: Sizes = ()
     """Widths of the layers that the policy head and the value head each have for themselves."""
-    channels: Counts = (32, 64, 64)
+    channels: Sizes = (32, 64, 64)
     """cnn: the channels of each convolution."""
-    kernels: Counts = (8, 4, 3)
+    kernels: Sizes = (8, 4, 3)
     """cnn: the kernel size of each."""
-    strides: Counts = (4, 2, 1)
+    strides: Sizes = (4, 2, 1)
     """cnn: the stride of each."""
-    padding: Whole = 0
+    padding: Annotated[Whole, Field(le=64)] = 0
     """cnn: zeros added at each edge before each."""
     subtract_background: bool = False
     """cnn: subtract from each row of each frame its darkest pixel."""
@@ -112,7 +132,7 @@ class ModelConfig(Section):
     """centroids: where it is cut into strips, as shares of the image's width."""
     layer_norm: bool = False
     """Normalise each of the torso's layers before its ReLU."""
-    recurrent: Whole = 0
+    recurrent: Annotated[Whole, Field(le=2**16)] = 0
     """PPO: the width of a GRU after the torso; 0 for none."""
     previous_actions: Annotated[Whole, Field(le=64)] = 0
     """PPO: how many of its last actions the network is shown."""
@@ -135,11 +155,11 @@ class LearningConfig(Section):
 
     num_envs: Annotated[Count, Field(le=2**20)] = 256
     """Games played side by side."""
-    rollout_steps: Count = 32
+    rollout_steps: Size = 32
     """Steps of each game between updates."""
-    epochs: Count = 1
+    epochs: Annotated[Count, Field(le=1024)] = 1
     """PPO and PQN: passes over each rollout."""
-    minibatches: Count = 8
+    minibatches: Size = 8
     """Gradient steps in each pass. DQN takes this many after each rollout."""
     optimizer: Literal["adam", "muon", "rmsprop"] = "adam"
     """With muon, the hidden layers' matrices use Muon and all else Adam."""
@@ -176,7 +196,7 @@ class PPOConfig(Section):
     """The first share of the run, over which it moves from one to the other."""
     curiosity_weight: Weight = 0.0
     """The weight of the bonus from random network distillation (RND); 0 turns it off."""
-    curiosity_layers: Annotated[Counts, Field(min_length=1)] = (256, 128)
+    curiosity_layers: Annotated[Sizes, Field(min_length=1)] = (256, 128)
     """Widths of the RND networks, the output last."""
     curiosity_learning_rate: Weight = 1e-4
     """The rate of the RND predictor."""
@@ -262,39 +282,39 @@ class WorldConfig(Section):
 
     until: Literal["model", "agent"] = "agent"
     """The last stage to run."""
-    teacher: str = "pacman-ppo"
+    teacher: Text = "pacman-ppo"
     """The policy whose play is recorded."""
-    episodes: Count = 1000
+    episodes: Annotated[Count, Field(le=10**7)] = 1000
     """How many episodes are recorded."""
     noise: Annotated[Fractions, Field(min_length=1)] = (0.0, 0.1, 0.3, 0.6)
     """Shares of random actions, which the episodes take in turn."""
-    dataset: str | None = None
+    dataset: Text | None = None
     """A file from `collect`, to use instead of recording."""
-    real_envs: Annotated[Count, Field(le=2**16)] = 8
+    real_envs: Size = 8
     """Online: real games played side by side."""
-    round_steps: Count = 256
+    round_steps: Size = 256
     """Online: steps of each in a round."""
-    round_model_updates: Count = 100
+    round_model_updates: Size = 100
     """Online: gradient steps of the model in a round."""
-    round_agent_updates: Count = 10
+    round_agent_updates: Size = 10
     """Online: PPO updates in a round."""
-    memory_size: Count = 64
+    memory_size: Size = 64
     """The width of the GRU."""
-    latent_variables: Count = 4
+    latent_variables: Annotated[Count, Field(le=1024)] = 4
     """How many categorical variables the state holds."""
     latent_classes: Annotated[Count, Field(le=256)] = 8
     """The classes of each."""
-    model_hidden: Annotated[Count, Field(ge=2)] = 128
+    model_hidden: Annotated[Size, Field(ge=2)] = 128
     """The width of the model's dense layers."""
-    model_channels: Annotated[Counts, Field(min_length=1)] = (32, 64, 64)
+    model_channels: Annotated[Sizes, Field(min_length=1)] = (32, 64, 64)
     """For images: the channels of each convolution."""
-    reward_bins: Annotated[Count, Field(ge=3)] = 63
+    reward_bins: Annotated[Size, Field(ge=3)] = 63
     """Bins of the predicted reward."""
     model_updates: Annotated[Count, Field(lt=2**31)] = 2000
     """Frozen: gradient steps of the model."""
-    window_length: Annotated[Count, Field(ge=2)] = 10
+    window_length: Annotated[Size, Field(ge=2)] = 10
     """Frames in each window that it is fitted to."""
-    window_count: Count = 96
+    window_count: Size = 96
     """Windows in each gradient step."""
     death_weight: Annotated[float, Field(gt=0)] = 1.0
     """A window that holds a lost life is drawn this many times as often as another."""
@@ -312,7 +332,7 @@ class WorldConfig(Section):
     """A gap between the two that is smaller than this costs nothing."""
     reshown_share: Fraction = 0.5
     """The share of windows that are fitted again, now showing the model its own guesses."""
-    horizon: Count = 15
+    horizon: Size = 15
     """Steps in a dream."""
     dream_starts: Count = 200_000
     """How many states of real play the dreams set out from."""

@@ -1,6 +1,7 @@
 """What learners, evaluation and viewers know of an environment."""
 
 import dataclasses
+import math
 from typing import Any, Literal, Protocol, TypeAlias
 
 import jax
@@ -39,6 +40,11 @@ class Spec:
 def blank(specs: Tree, count: int) -> Tree:
     """A batch of zeros that fits `specs`."""
     return jax.tree.map(lambda spec: jnp.zeros((count, *spec.shape), spec.dtype), specs)
+
+
+def size_in_bytes(tree: Tree) -> int:
+    """The bytes that arrays of these shapes take."""
+    return sum(math.prod(leaf.shape) * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
 
 
 class TimeStep(struct.PyTreeNode):

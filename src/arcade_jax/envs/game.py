@@ -15,6 +15,7 @@ from arcade_jax.envs import frame_stack
 from arcade_jax.envs.arrays import select
 from arcade_jax.envs.env import TimeStep, Tree
 from arcade_jax.envs.params import Params
+from arcade_jax.envs.rewards import Reward, Transition
 from arcade_jax.errors import InputError
 
 MAX_FRAME_STACK = 64
@@ -120,6 +121,7 @@ class GameEnv:
 
     game: Game
     frame_stack: int = 1
+    reward: Reward | None = None
 
     def __post_init__(self) -> None:
         if self.frame_stack not in range(1, MAX_FRAME_STACK + 1):
@@ -160,6 +162,10 @@ class GameEnv:
         # Only one of the two outcomes is kept, so they can share the key. Choosing before
         # observing builds one observation a step, which is most of a step's cost.
         game, reward = self.game.step(key, state.game, action, params)
+        if self.reward:
+            before, after = self.game.status(state.game), self.game.status(game)
+            transition = Transition(reward, action, before, after, state.game, game, params)
+            reward = jnp.asarray(self.reward.function(transition), jnp.float32)
         game = select(state.over, self.game.reset(key, params), game)
         steps, reward = select(state.over, (0, 0.0), (state.steps + 1, reward))
         history, obs = frame_stack.push(

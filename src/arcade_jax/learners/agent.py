@@ -10,21 +10,24 @@ from flax import struct
 from jax import Array
 
 from arcade_jax.config.schema import Config
-from arcade_jax.envs.env import Env, TimeStep, Tree
+from arcade_jax.envs.env import Env, TimeStep, Tree, blank, size_in_bytes
 from arcade_jax.envs.game import GameEnv
 from arcade_jax.learners.curriculum import build_curriculum
 from arcade_jax.learners.learner import Inputs
 from arcade_jax.learners.optimizers import Optimizer, Trainable
 from arcade_jax.nets.actor_critic import build_network
 from arcade_jax.nets.memory import Memory
+from arcade_jax.rl import shards
 from arcade_jax.rl.evaluation import Episodes, play_episodes
 from arcade_jax.rl.metrics import Mean, Metrics
-from arcade_jax.rl.minibatches import run_epochs
+from arcade_jax.rl.minibatches import most_shards, run_epochs
 from arcade_jax.rl.policy import Policy
 from arcade_jax.rl.returns import lambda_returns
 from arcade_jax.rl.rewards import RewardScaler
-from arcade_jax.rl.rollout import Games, Trajectory, episode_metrics, rollout
+from arcade_jax.rl.rollout import Games, ParamsOf, Trajectory, episode_metrics, rollout
 from arcade_jax.rl.schedules import ramp
+
+_BYTES_A_STEP = 64  # about what a rollout keeps beside the observation
 
 
 class AgentState(struct.PyTreeNode):
@@ -56,15 +59,32 @@ class Agent(abc.ABC):
         self.optimizer = Optimizer(config.learning.optimizer, config.learning.max_gradient_norm)
         self.curriculum = build_curriculum(config, env, self.scored_env)
 
+    @property
+    def most_shards(self) -> int:
+        return most_shards(self.learning.num_envs, self.learning.minibatches)
+
+    @property
+    def batch_size(self) -> int:
+        return self.steps_per_update // self.learning.minibatches
+
+    @property
+    def footprint(self) -> dict[str, int]:
+        obs = jax.eval_shape(lambda: blank(self.env.observation_spec, 1))
+        step = size_in_bytes(jax.eval_shape(self.network.pool, obs)) + _BYTES_A_STEP
+        return {
+            "num_envs": self.learning.num_envs * size_in_bytes(obs),
+            "num_envs x rollout_steps": self.steps_per_update * step,
+        }
+
     def init(self, key: Array, inputs: Inputs) -> AgentState:
         key, weights_key, games_key, own_key = jax.random.split(key, 4)
-        count, curriculum = self.learning.num_envs, self.curriculum.init()
-        params_of = self.curriculum.params_of(curriculum, self._params(inputs))
+        count, curriculum = shards.local(self.learning.num_envs), self.curriculum.init()
+        params_of = self._params_of(curriculum, inputs)
         state = AgentState(
             updates=jnp.int32(0),
             key=key,
             network=self.optimizer.init(self.network.initial_weights(weights_key, self.env)),
-            games=Games.reset(games_key, self.env, params_of, count),
+            games=Games.reset(shards.keys(games_key, count), self.env, params_of),
             memory=self.network.blank_memory(count),
             scaler=RewardScaler.create(count),
             curriculum=curriculum,
@@ -79,7 +99,7 @@ class Agent(abc.ABC):
         (games, memory), trajectory = rollout(
             play_key,
             self.env,
-            self.curriculum.params_of(state.curriculum, self._params(inputs)),
+            self._params_of(state.curriculum, inputs),
             (state.games, state.memory),
             functools.partial(self.act, state.weights, progress),
             self.learning.rollout_steps,
@@ -101,8 +121,8 @@ class Agent(abc.ABC):
         metrics["schedule/learning_rate"] = Mean.of(self.rate(progress))
         return state.replace(updates=updates, curriculum=curriculum), metrics
 
-    def evaluate(self, key: Array, state: AgentState, inputs: Inputs) -> Episodes:
-        return play_episodes(key, self.export(state, inputs), self.config.run.eval_episodes)
+    def evaluate(self, key: Array, policy: Policy, inputs: Inputs) -> Episodes:
+        return play_episodes(key, policy, self.config.run.eval_episodes)
 
     def export(self, state: AgentState, inputs: Inputs) -> Policy:
         assert isinstance(self.scored_env, GameEnv), "only a policy for a real game can stand alone"
@@ -115,7 +135,7 @@ class Agent(abc.ABC):
 
     @abc.abstractmethod
     def act(
-        self, weights: Tree, progress: Array, key: Array, memory: Memory, now: TimeStep
+        self, weights: Tree, progress: Array, luck: Array, memory: Memory, now: TimeStep
     ) -> tuple[Memory, Array, Tree]:
         """Returns the next memory, the actions, and what `learn` will want to know of this step."""
 
@@ -159,6 +179,11 @@ class Agent(abc.ABC):
             whole_envs=bool(self.network.recurrent),
         )
         return state.replace(network=network), metrics
+
+    def _params_of(self, curriculum: Tree, inputs: Inputs) -> ParamsOf:
+        """The params of this shard's envs."""
+        of_all = self.curriculum.params_of(curriculum, self._params(inputs))
+        return lambda index: of_all(index + shards.offset(shards.local(self.learning.num_envs)))
 
     def _params(self, inputs: Inputs) -> Tree:
         return inputs.params if self.env is self.scored_env else inputs.data

@@ -13,6 +13,7 @@ from arcade_jax.config.schema import Config, CurriculumConfig
 from arcade_jax.envs.arrays import select
 from arcade_jax.envs.env import Tree
 from arcade_jax.learners.level_curriculum import LevelCurriculum
+from arcade_jax.rl import shards
 from arcade_jax.rl.metrics import Mean, Metrics
 from arcade_jax.rl.rollout import ParamsOf, Trajectory
 
@@ -37,8 +38,8 @@ class Curriculum:
     steps_per_update: int
 
     def init(self) -> CurriculumState:
-        zero = jnp.int32(0)
-        return CurriculumState(zero, zero, zero, zero, Mean.of(0, 0), jnp.ones(self.num_envs, bool))
+        zero, current = jnp.int32(0), jnp.ones(shards.local(self.num_envs), bool)
+        return CurriculumState(zero, zero, zero, zero, Mean.of(0, 0), current)
 
     def params_of(self, state: CurriculumState, params: Tree) -> ParamsOf:
         """Each env's params in the present stage."""
@@ -76,7 +77,7 @@ class Curriculum:
     def _adapt(self, state: CurriculumState, trajectory: Trajectory) -> CurriculumState:
         config = self.config
         current = state.current | (jnp.cumsum(trajectory.first, axis=0) > 0)
-        new = Mean.of(trajectory.outcome["score"], trajectory.last & current)
+        new = shards.total(Mean.of(trajectory.outcome["score"], trajectory.last & current))
         state = state.replace(
             age=state.age + 1,
             unchecked=state.unchecked + 1,
@@ -86,7 +87,8 @@ class Curriculum:
 
         due = state.unchecked >= self._updates(config.stage_check_steps)
         due &= state.scores.weight >= config.stage_check_episodes
-        streak = jnp.where(state.scores.value > config.stage_threshold, state.streak + 1, 0)
+        passed = state.scores.total > config.stage_threshold * state.scores.weight
+        streak = jnp.where(passed, state.streak + 1, 0)
         state = select(due, state.replace(streak=streak, unchecked=0, scores=Mean.of(0, 0)), state)
 
         done = state.streak >= config.stage_streak

@@ -1,5 +1,7 @@
 """Deep Q-learning (Mnih et al., 2015), with double, dueling and n-step targets as options."""
 
+import math
+
 import jax
 import jax.numpy as jnp
 from flax import struct
@@ -15,8 +17,9 @@ from arcade_jax.learners.agent import AgentState
 from arcade_jax.learners.optimizers import Trainable
 from arcade_jax.learners.q_learning import QLearner, Sample, value_of
 from arcade_jax.nets.memory import Memory
+from arcade_jax.rl import shards
 from arcade_jax.rl.metrics import Mean, Metrics, combine
-from arcade_jax.rl.replay import Frames, Replay, frame_spec
+from arcade_jax.rl.replay import Frames, Replay, bytes_a_frame, frame_spec
 from arcade_jax.rl.returns import lambda_returns
 from arcade_jax.rl.rollout import Trajectory
 
@@ -50,15 +53,31 @@ class DQN(QLearner):
                 "rollout and an n-step window of each env"
             )
 
+    @property
+    def most_shards(self) -> int:
+        return math.gcd(self.learning.num_envs, self.batch_size)
+
+    @property
+    def batch_size(self) -> int:
+        return self.config.q.batch_size
+
+    @property
+    def footprint(self) -> dict[str, int]:
+        frame = bytes_a_frame(self.specs)
+        return super().footprint | {
+            "replay_capacity": self.config.q.replay_capacity * frame,
+            "batch_size x n_step": self.batch_size * self.window * frame,
+        }
+
     def init_own(self, key: Array, state: AgentState) -> DQNState:
-        replay = Replay.empty(self.specs, rows=self.rows, envs=self.learning.num_envs)
+        replay = Replay.empty(self.specs, rows=self.rows, envs=len(state.games.lengths))
         # A copy, since weights that shared a buffer could not both be donated.
         return DQNState(replay, Target(jax.tree.map(jnp.copy, state.weights), jnp.int32(0)))
 
     def act(
-        self, weights: Tree, progress: Array, key: Array, memory: Memory, now: TimeStep
+        self, weights: Tree, progress: Array, luck: Array, memory: Memory, now: TimeStep
     ) -> tuple[Memory, Array, Tree]:
-        action, _ = self.explore(weights, progress, key, self.network.pool(now.obs))
+        action, _ = self.explore(weights, progress, luck, self.network.pool(now.obs))
         return memory, action, frame_stack.newest(self.specs.obs, now.obs)
 
     def learn(
@@ -70,7 +89,8 @@ class DQN(QLearner):
 
         def step(carry: tuple[Trainable, Target], key: Array) -> tuple[Tree, Metrics]:
             network, target = carry
-            window = replay.sample(key, self.specs, length=self.window, count=config.batch_size)
+            keys = shards.keys(key, shards.local(config.batch_size))
+            window = replay.read(replay.draw_evenly(keys, length=self.window), self.specs)
             batch = self.samples(network.weights, target.weights, window)
             network, metrics = self.optimizer.descend(
                 self.loss, self.rate(progress), network, batch

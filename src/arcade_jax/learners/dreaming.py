@@ -5,14 +5,15 @@ import jax.numpy as jnp
 from jax import Array
 
 from arcade_jax.config.schema import Config
-from arcade_jax.envs.env import Tree
+from arcade_jax.envs.env import Tree, size_in_bytes
 from arcade_jax.learners.agent import AgentState
+from arcade_jax.learners.fitting import Fit
 from arcade_jax.learners.learner import Inputs
 from arcade_jax.learners.ppo import PPO
 from arcade_jax.rl.evaluation import Episodes, Play, play_episodes
 from arcade_jax.rl.metrics import Metrics
 from arcade_jax.rl.policy import Policy
-from arcade_jax.world_model.dream_env import DreamEnv, DreamParams, DreamState
+from arcade_jax.world_model.dream_env import DreamEnv, DreamParams, DreamState, blank_starts
 from arcade_jax.world_model.dream_policy import DreamPolicy
 from arcade_jax.world_model.rssm import RSSM
 
@@ -26,6 +27,14 @@ class Dreamer:
         self.dream, self.run_config = DreamEnv(model), config.run
         self.ppo = PPO(config, self.dream, model.env)
         self.steps_per_update = self.ppo.steps_per_update
+        self.most_shards, self.batch_size = self.ppo.most_shards, self.ppo.batch_size
+
+    @property
+    def footprint(self) -> dict[str, int]:
+        model = self.dream.model
+        start = size_in_bytes(jax.eval_shape(lambda: blank_starts(model)))
+        starts = {"dream_starts": model.config.dream_starts * start}
+        return self.ppo.footprint | Fit(model).footprint | starts
 
     def init(self, key: Array, inputs: Inputs) -> AgentState:
         return self.ppo.init(key, inputs)
@@ -41,8 +50,8 @@ class Dreamer:
         dreams = games.state.replace(steps=jnp.full_like(steps, self.dream.model.config.horizon))
         return state.replace(games=games.replace(state=dreams))
 
-    def evaluate(self, key: Array, state: AgentState, inputs: Inputs) -> Episodes:
-        policy, (play_key, compare_key) = self.export(state, inputs), jax.random.split(key)
+    def evaluate(self, key: Array, policy: DreamPolicy, inputs: Inputs) -> Episodes:
+        play_key, compare_key = jax.random.split(key)
         episodes = play_episodes(play_key, policy, self.run_config.eval_episodes)
         return episodes | compare_returns(compare_key, policy, inputs.data)
 

@@ -1,14 +1,17 @@
 """Fitting a world model to recorded play."""
 
+import math
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import struct
 from jax import Array
 
-from arcade_jax.envs.env import Tree, blank
+from arcade_jax.envs.env import Tree, blank, size_in_bytes
 from arcade_jax.learners.learner import Inputs
 from arcade_jax.learners.optimizers import Optimizer, Trainable
+from arcade_jax.rl import shards
 from arcade_jax.rl.metrics import Mean, Metrics
 from arcade_jax.rl.replay import Replay
 from arcade_jax.rl.schedules import ramp
@@ -19,6 +22,7 @@ from arcade_jax.world_model.rssm import RSSM
 
 _WARM_UP = 0.01
 _MEASURED_BATCHES = 8
+_GROUPS = 8  # of a batch, at most; a window stays in its group, and so on its device
 
 
 class Split(struct.PyTreeNode):
@@ -48,14 +52,21 @@ class Fit:
         config = model.config
         self.model, self.steps_per_update = model, config.window_length * config.window_count
         self.optimizer, self.specs = Optimizer("muon", 100), recorded_spec(model.env)
+        self.batch_size = self.steps_per_update
+        self.most_shards = math.gcd(config.window_count, _GROUPS)
+
+    @property
+    def footprint(self) -> dict[str, int]:
+        frame = size_in_bytes(jax.eval_shape(lambda: blank(self.specs, 1)))
+        return {"window_count x window_length": self.batch_size * frame}
 
     def init(self, key: Array, inputs: Inputs) -> FitState:
         key, weights_key = jax.random.split(key)
         config, model = self.model.config, self.optimizer.init(self.model.init(weights_key))
-        row = blank(self.specs, config.window_count)
+        row = blank(self.specs, shards.local(config.window_count))
         row = row.replace(first=~row.first)  # so that no loss counts it
         frames = jax.tree.map(lambda leaf: jnp.stack([leaf] * config.window_length), row)
-        memory = self.model.blank(config.window_count).memory
+        memory = self.model.blank(len(row.first)).memory
         return FitState(jnp.int32(0), key, model, Windows(frames, frames.obs, memory))
 
     def update(self, state: FitState, inputs: Inputs) -> tuple[FitState, Metrics]:
@@ -72,10 +83,10 @@ class Fit:
         metrics["schedule/model_learning_rate"] = Mean.of(rate)
         return FitState(state.updates + 1, key, model, windows), metrics
 
-    def evaluate(self, key: Array, state: FitState, inputs: Inputs) -> dict[str, Array]:
+    def evaluate(self, key: Array, fitted: Trainable, inputs: Inputs) -> dict[str, Array]:
         """Quality on held-out episodes. `score` is the mean error one step ahead, negated."""
         batches = [
-            quality.measure(self.model, state.weights, key, inputs.data.held_out)
+            quality.measure(self.model, fitted.weights, key, inputs.data.held_out)
             for key in jax.random.split(key, _MEASURED_BATCHES)
         ]
         totals = jax.tree.map(lambda *values: np.sum(values), *jax.device_get(batches))
@@ -95,18 +106,21 @@ class Fit:
         Each window starts with the memory that one of the last batch ended with. From a blank, the
         GRU would never be seen past a window's length, and could drift in a long game.
         """
-        config = self.model.config
-        kept = min(round(config.reshown_share * config.window_count), config.window_count - 1)
-        fresh = replay.sample(
+        config, groups = self.model.config, shards.local(self.most_shards)
+        size = config.window_count // self.most_shards
+        kept = min(round(config.reshown_share * size), size - 1)
+        places = replay.draw(
             key,
-            self.specs,
             length=config.window_length,
-            count=config.window_count - kept,
+            count=self.most_shards * (size - kept),
             death_weight=config.death_weight,
         )
-        frames, shown = jax.tree.map(
-            lambda new, old: jnp.concatenate([new, old[:, :kept]], axis=1),
-            (fresh, fresh.obs),
-            (last.frames, last.shown),
-        )
-        return Windows(frames, shown, jnp.roll(last.memory, 1, axis=0))
+        fresh = replay.read(shards.own(places), self.specs)
+
+        def renew(new: Array, old: Array) -> Array:
+            parts = (leaf.reshape(len(leaf), groups, -1, *leaf.shape[2:]) for leaf in (new, old))
+            return jnp.concatenate(list(parts), axis=2)[:, :, :size].reshape(old.shape)
+
+        frames, shown = jax.tree.map(renew, (fresh, fresh.obs), (last.frames, last.shown))
+        memory = jnp.roll(last.memory.reshape(groups, size, -1), 1, axis=1)
+        return Windows(frames, shown, memory.reshape(last.memory.shape))

@@ -20,16 +20,33 @@ class Inputs(struct.PyTreeNode):
 
 
 class Learner(Protocol):
-    """Pure functions over one seed's state, which holds all that a resume needs."""
+    """Pure functions over one seed's state, which holds all that a resume needs.
+
+    `init` and `update` see one shard of the envs: see `rl.shards`. `export` is given
+    the state of any one.
+    """
 
     @property
     def steps_per_update(self) -> int: ...
+
+    @property
+    def most_shards(self) -> int:
+        """It can be spread over this many devices, or any divisor of that."""
+
+    @property
+    def batch_size(self) -> int:
+        """The samples in one gradient step."""
+
+    @property
+    def footprint(self) -> dict[str, int]:
+        """The bytes of its largest arrays, by the settings that size them."""
 
     def init(self, key: Array, inputs: Inputs) -> Tree: ...
 
     def update(self, state: Tree, inputs: Inputs) -> tuple[Tree, Metrics]: ...
 
-    def evaluate(self, key: Array, state: Tree, inputs: Inputs) -> Episodes: ...
-
     def export(self, state: Tree, inputs: Inputs) -> Any:
         """What has been learned, such as a `Policy`. The runner keeps its `weights`."""
+
+    def evaluate(self, key: Array, exported: Any, inputs: Inputs) -> Episodes:
+        """Measures what `export` gave."""

@@ -9,6 +9,7 @@ from jax import Array
 
 from arcade_jax.config.schema import CurriculumConfig
 from arcade_jax.envs.env import Tree
+from arcade_jax.rl import shards
 from arcade_jax.rl.metrics import Mean, Metrics
 from arcade_jax.rl.rollout import ParamsOf, Trajectory
 
@@ -40,7 +41,7 @@ class LevelCurriculum:
         """Takes in one update's play."""
         ended, outcome = trajectory.last.ravel(), jax.tree.map(jnp.ravel, trajectory.outcome)
         counts = jnp.stack([ended, ended & ~outcome["success"]], axis=1, dtype=jnp.float32)
-        played, failed = jax.ops.segment_sum(counts, outcome["level"], self.total).T
+        played, failed = shards.total(jax.ops.segment_sum(counts, outcome["level"], self.total)).T
         kept = _MEMORY**played
         return kept * failures + (1 - kept) * failed / jnp.maximum(played, 1)
 

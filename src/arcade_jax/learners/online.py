@@ -1,6 +1,7 @@
 """Learning in a dream with no teacher: each update collects, fits and dreams in turn."""
 
 import functools
+import math
 from collections.abc import Callable
 
 import jax
@@ -14,9 +15,10 @@ from arcade_jax.learners.agent import AgentState
 from arcade_jax.learners.dreaming import Dreamer
 from arcade_jax.learners.fitting import Fit, FitState, Split
 from arcade_jax.learners.learner import Inputs
+from arcade_jax.learners.optimizers import Trainable
 from arcade_jax.rl.evaluation import Episodes
 from arcade_jax.rl.metrics import Metrics, combine
-from arcade_jax.rl.replay import Replay
+from arcade_jax.rl.replay import Replay, bytes_a_frame
 from arcade_jax.rl.rollout import episode_metrics
 from arcade_jax.world_model.dream_env import DreamParams, blank_starts, find_starts
 from arcade_jax.world_model.dream_policy import DreamPolicy
@@ -37,7 +39,11 @@ class OnlineState(struct.PyTreeNode):
 
 
 class OnlineDreamer:
-    """The `Learner`. Its steps are the real ones, and it plays them by sampling its policy."""
+    """The `Learner`. Its steps are the real ones, and it plays them by sampling its policy.
+
+    Every shard plays the same few real games and keeps all their frames. The model's windows and
+    the dreams, which are nearly all the work, are shared out.
+    """
 
     def __init__(self, config: Config, model: RSSM) -> None:
         self.config = world = config.world
@@ -49,12 +55,19 @@ class OnlineDreamer:
             raise InputError(
                 "round_steps must be at least window_length, and replay_capacity must hold a round"
             )
+        self.most_shards = math.gcd(self.fit.most_shards, self.dreamer.most_shards)
+        self.batch_size = min(self.fit.batch_size, self.dreamer.batch_size)
+
+    @property
+    def footprint(self) -> dict[str, int]:
+        replay = self.rows * self.config.real_envs * bytes_a_frame(self.specs)
+        return self.dreamer.footprint | {"replay_capacity": replay}
 
     def init(self, key: Array, inputs: Inputs) -> OnlineState:
         key, fit_key, agent_key, play_key = jax.random.split(key, 4)
         fit, envs = self.fit.init(fit_key, inputs), self.config.real_envs
         # The agent's first dreams are of nothing: each round begins by starting them anew.
-        inputs = inputs.replace(data=DreamParams(fit.weights, blank_starts(self.model)))
+        inputs = self._dream(fit.weights, inputs)
         agent = self.dreamer.init(agent_key, inputs)
         policy = self.dreamer.export(agent, inputs)
         recording = Recording.begin(play_key, policy, self.model.env, envs)
@@ -76,18 +89,18 @@ class OnlineDreamer:
         agent, dreamt = _repeat(self.dreamer.update, agent, data, config.round_agent_updates)
         return OnlineState(key, recording, replay, fit, agent), played | fitted | dreamt
 
-    def evaluate(self, key: Array, state: OnlineState, inputs: Inputs) -> Episodes:
+    def evaluate(self, key: Array, policy: DreamPolicy, inputs: Inputs) -> Episodes:
         """Scores the agent, and the model on fresh play that is not kept."""
-        keys, policy = jax.random.split(key, 3), self.export(state, inputs)
+        keys, weights = jax.random.split(key, 3), policy.weights["model"]
         held_out = inputs.replace(data=Split(None, self._held_out(keys[0], policy)))
-        quality = self.fit.evaluate(keys[1], state.fit, held_out)
-        return quality | self.dreamer.evaluate(keys[2], state.agent, self._dream(state, inputs))
+        quality = self.fit.evaluate(keys[1], Trainable(weights, None), held_out)
+        return quality | self.dreamer.evaluate(keys[2], policy, self._dream(weights, inputs))
 
     def export(self, state: OnlineState, inputs: Inputs) -> DreamPolicy:
-        return self.dreamer.export(state.agent, self._dream(state, inputs))
+        return self.dreamer.export(state.agent, self._dream(state.fit.weights, inputs))
 
-    def _dream(self, state: OnlineState, inputs: Inputs) -> Inputs:
-        return inputs.replace(data=DreamParams(state.fit.weights, blank_starts(self.model)))
+    def _dream(self, weights: Tree, inputs: Inputs) -> Inputs:
+        return inputs.replace(data=DreamParams(weights, blank_starts(self.model)))
 
     @functools.partial(jax.jit, static_argnums=0)
     def _held_out(self, key: Array, policy: DreamPolicy) -> Replay:

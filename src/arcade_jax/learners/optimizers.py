@@ -5,9 +5,10 @@ from collections.abc import Callable
 import jax
 import optax
 from flax import struct
-from jax import Array
+from jax.typing import ArrayLike
 
 from arcade_jax.envs.env import Tree
+from arcade_jax.rl import shards
 
 
 class Trainable(struct.PyTreeNode):
@@ -35,11 +36,13 @@ class Optimizer:
         return Trainable(weights, self._rule.init(weights))
 
     def descend(
-        self, loss: Callable, rate: Array, trainable: Trainable, batch: Tree
+        self, loss: Callable, rate: ArrayLike, trainable: Trainable, batch: Tree
     ) -> tuple[Trainable, Tree]:
-        """Takes one step down `loss(weights, batch)`, which returns its value and metrics."""
+        """Takes a step down `loss(weights, batch)`, which returns its shard's share and metrics."""
         gradients, metrics = jax.grad(loss, has_aux=True)(trainable.weights, batch)
-        steps, moments = self._rule.update(gradients, trainable.moments, trainable.weights)
+        steps, moments = self._rule.update(
+            shards.total(gradients), trainable.moments, trainable.weights
+        )
         return Trainable(optax.tree.add_scale(trainable.weights, rate, steps), moments), metrics
 
 

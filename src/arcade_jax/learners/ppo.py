@@ -14,8 +14,9 @@ from arcade_jax.envs.env import Env, TimeStep, Tree
 from arcade_jax.learners.agent import Agent, AgentState
 from arcade_jax.learners.rnd import RND, Embedding, RNDState
 from arcade_jax.nets.memory import Memory
+from arcade_jax.rl.exploration import by_probability
 from arcade_jax.rl.losses import clipped_surrogate
-from arcade_jax.rl.metrics import Mean, Metrics
+from arcade_jax.rl.metrics import Mean, Metrics, moments
 from arcade_jax.rl.rollout import Trajectory
 from arcade_jax.rl.schedules import ramp
 
@@ -57,11 +58,12 @@ class PPO(Agent):
         return self.rnd.init(key, self.network.pool(state.games.timestep.obs))
 
     def act(
-        self, weights: Tree, progress: Array, key: Array, memory: Memory, now: TimeStep
+        self, weights: Tree, progress: Array, luck: Array, memory: Memory, now: TimeStep
     ) -> tuple[Memory, Array, Decision]:
         pooled = self.network.pool(now.obs)
         logits, value, updated = self.network.step(weights, pooled, memory, now.first)
-        action, log_probability = distrax.Categorical(logits).sample_and_log_prob(seed=key)
+        action = by_probability(luck, logits)
+        log_probability = distrax.Categorical(logits).log_prob(action)
         decision = Decision(pooled, memory, now.first, log_probability, value)
         return updated.after(action), action, decision
 
@@ -96,8 +98,8 @@ class PPO(Agent):
         mean = functools.partial(Mean.of, weights=batch.weight)
 
         advantage = batch.target - seen.value
-        advantage -= mean(advantage).value
-        advantage /= jnp.sqrt(mean(advantage**2).value) + 1e-8
+        weight, centre, variance = moments(advantage, batch.weight)
+        advantage = (advantage - centre) / (jnp.sqrt(variance) + 1e-8)
         log_ratio = distribution.log_prob(batch.action) - seen.log_probability
         ratio = jnp.exp(log_ratio)
 
@@ -108,12 +110,12 @@ class PPO(Agent):
             "policy/kl": mean(ratio - 1 - log_ratio),
             "policy/clipped": mean(jnp.abs(ratio - 1) > config.clip),
         }
-        loss = (
-            metrics["loss/policy"].value
-            + config.value_weight * metrics["loss/value"].value
-            - entropy_weight * metrics["policy/entropy"].value
+        total = (
+            metrics["loss/policy"].total
+            + config.value_weight * metrics["loss/value"].total
+            - entropy_weight * metrics["policy/entropy"].total
         )
-        return loss, metrics
+        return total / jnp.maximum(weight, 1e-8), metrics
 
     def _add_curiosity(
         self, key: Array, state: AgentState, trajectory: Trajectory
@@ -128,8 +130,5 @@ class PPO(Agent):
 
 
 def _explained_variance(samples: Sample) -> Mean:
-    def variance(values: Array) -> Array:
-        return Mean.of((values - Mean.of(values, samples.weight).value) ** 2, samples.weight).value
-
-    total = variance(samples.target)
-    return Mean(total - variance(samples.target - samples.decision.value), total)
+    total = moments(samples.target, samples.weight)[2]
+    return Mean(total - moments(samples.target - samples.decision.value, samples.weight)[2], total)

@@ -14,10 +14,10 @@ class PQN(QLearner):
     """Many envs and the network's `layer_norm` keep it stable."""
 
     def act(
-        self, weights: Tree, progress: Array, key: Array, memory: Memory, now: TimeStep
+        self, weights: Tree, progress: Array, luck: Array, memory: Memory, now: TimeStep
     ) -> tuple[Memory, Array, tuple[Tree, Array]]:
         pooled = self.network.pool(now.obs)
-        action, best = self.explore(weights, progress, key, pooled)
+        action, best = self.explore(weights, progress, luck, pooled)
         return memory, action, (pooled, best)
 
     def learn(

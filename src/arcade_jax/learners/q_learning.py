@@ -29,17 +29,19 @@ class QLearner(Agent):
         return ramp(progress, 1, self.config.q.final_epsilon, until=self.config.q.epsilon_anneal)
 
     def explore(
-        self, weights: Tree, progress: Array, key: Array, pooled: Tree
+        self, weights: Tree, progress: Array, luck: Array, pooled: Tree
     ) -> tuple[Array, Array]:
         """Returns ε-greedy actions, and the value of the greedy ones."""
         values, best = self.network.run(weights, pooled)
-        action = at_random(key, values.argmax(axis=1), self.epsilon(progress), self.env.num_actions)
+        action = at_random(
+            luck, values.argmax(axis=1), self.epsilon(progress), self.env.num_actions
+        )
         return action, best
 
     def loss(self, weights: Tree, batch: Sample) -> tuple[Array, Metrics]:
         value = value_of(self.network.run(weights, batch.obs)[0], batch.action)
         error = Mean.of((value - batch.target) ** 2, batch.weight)
-        return error.value, {"loss/value": error, "value/mean": Mean.of(value, batch.weight)}
+        return error.share, {"loss/value": error, "value/mean": Mean.of(value, batch.weight)}
 
 
 def value_of(values: Array, action: Array) -> Array:

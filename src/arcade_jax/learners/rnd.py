@@ -1,23 +1,27 @@
 """Curiosity by random network distillation (Burda et al., 2018)."""
 
 import dataclasses
+import functools
+import math
 from collections.abc import Callable
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-import optax
 from flax import struct
 from jax import Array
 from jax.typing import DTypeLike
 
 from arcade_jax.envs.env import Tree
+from arcade_jax.learners.optimizers import Optimizer, Trainable
 from arcade_jax.nets.torsos import MLP, dense
+from arcade_jax.rl import shards
 from arcade_jax.rl.metrics import Mean, Metrics
 from arcade_jax.rl.minibatches import take
 from arcade_jax.rl.rewards import RewardScaler
 
 _TRAINING_SHARE = 4  # the predictor learns from one sample in so many
+_ADAM = Optimizer("adam", math.inf)
 
 
 class Embedding(nn.Module):
@@ -36,8 +40,7 @@ class RNDState(struct.PyTreeNode):
     """Both networks, and the scale of the bonus."""
 
     target: Tree
-    predictor: Tree
-    optimizer: optax.OptState
+    predictor: Trainable
     scaler: RewardScaler
 
 
@@ -55,8 +58,7 @@ class RND:
         target, predictor = (self.embedding.init(k, self.scale(obs)) for k in jax.random.split(key))
         return RNDState(
             target=target,
-            predictor=predictor,
-            optimizer=optax.adam(self.learning_rate).init(predictor),
+            predictor=_ADAM.init(predictor),
             scaler=RewardScaler.create(len(jax.tree.leaves(obs)[0])),
         )
 
@@ -64,11 +66,8 @@ class RND:
         self, state: RNDState, obs: Tree, last_obs: Tree, weights: Array
     ) -> tuple[RNDState, Array]:
         """The bonus `[T, B]` for leaving each of `obs` `[T, B, ...]`; `last_obs` follows them."""
-        errors = jax.lax.map(
-            lambda obs: self._errors(state.predictor, state, obs),
-            obs,
-        )
-        reached = jnp.vstack([errors[1:], self._errors(state.predictor, state, last_obs)]) * weights
+        errors = functools.partial(self._errors, state.predictor.weights, state)
+        reached = jnp.vstack([jax.lax.map(errors, obs)[1:], errors(last_obs)]) * weights
         # Curiosity outlives an episode, so the running return is never cut.
         decays = jnp.full_like(reached, self.gamma)
         scaler, bonus = state.scaler.scale("return", reached, decays=decays, weights=weights)
@@ -77,14 +76,17 @@ class RND:
     def learn(self, key: Array, state: RNDState, obs: Tree) -> tuple[RNDState, Metrics]:
         """Takes one gradient step on a random quarter of `obs` `[T, B, ...]`."""
         steps, envs = jax.tree.leaves(obs)[0].shape[:2]
-        size = max(steps * envs // _TRAINING_SHARE, 1)
-        sample = take(obs, jax.random.randint(key, (size,), 0, steps * envs))
-        loss, gradients = jax.value_and_grad(
-            lambda predictor: self._errors(predictor, state, sample).mean()
-        )(state.predictor)
-        updates, optimizer = optax.adam(self.learning_rate).update(gradients, state.optimizer)
-        predictor = optax.apply_updates(state.predictor, updates)
-        return state.replace(predictor=predictor, optimizer=optimizer), {"loss/rnd": Mean.of(loss)}
+        rows = jax.vmap(
+            lambda key: jax.random.randint(key, (max(steps // _TRAINING_SHARE, 1),), 0, steps)
+        )(shards.keys(key, envs))
+        sample = take(obs, (rows.T * envs + jnp.arange(envs)).ravel())
+
+        def loss(weights: Tree, sample: Tree) -> tuple[Array, Metrics]:
+            error = Mean.of(self._errors(weights, state, sample))
+            return error.share, {"loss/rnd": error}
+
+        predictor, metrics = _ADAM.descend(loss, self.learning_rate, state.predictor, sample)
+        return state.replace(predictor=predictor), metrics
 
     def _errors(self, predictor: Tree, state: RNDState, obs: Tree) -> Array:
         guess, target = (

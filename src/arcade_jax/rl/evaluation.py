@@ -37,7 +37,7 @@ class Play(struct.PyTreeNode):
             return policy.params.replace(level_weights=only)
 
         reset_key, key = jax.random.split(key)
-        games = Games.reset(reset_key, policy.env, params_of, count)
+        games = Games.reset(jax.random.split(reset_key, count), policy.env, params_of)
         return cls(key, games, jax.vmap(lambda _: policy.initial_carry())(jnp.arange(count)))
 
     @property

@@ -8,6 +8,8 @@ from flax import struct
 from jax import Array
 from jax.typing import ArrayLike
 
+from arcade_jax.rl import shards
+
 
 class Mean(struct.PyTreeNode):
     """A weighted mean, kept as two sums. With no weight it has no value, and is not logged."""
@@ -22,8 +24,27 @@ class Mean(struct.PyTreeNode):
 
     @property
     def value(self) -> Array:
-        """The mean, or 0 if there is no weight."""
-        return self.total / jnp.maximum(self.weight, 1e-8)
+        """The mean over all shards, or 0 if there is no weight."""
+        whole = shards.total(self)
+        return whole.total / jnp.maximum(whole.weight, 1e-8)
+
+    @property
+    def share(self) -> Array:
+        """This shard's term of `value`. A loss is made of these, and its gradients are summed."""
+        return self.total / jnp.maximum(shards.total(self.weight), 1e-8)
+
+
+def moments(values: Array, weights: Array) -> tuple[Array, Array, Array]:
+    """The total weight, the mean and the variance, over all shards and in one exchange."""
+    own = Mean.of(values, weights)
+    centre = own.total / jnp.maximum(own.weight, 1e-8)
+    spread = jnp.sum(weights * (values - centre) ** 2)
+    weight, total, squares, spread = shards.total(
+        (own.weight, own.total, own.total * centre, spread)
+    )
+    mean = total / jnp.maximum(weight, 1e-8)
+    between = jnp.maximum(squares - total * mean, 0)  # the spread of the shards' own means
+    return weight, mean, (spread + between) / jnp.maximum(weight, 1e-8)
 
 
 Metrics: TypeAlias = dict[str, Mean]

@@ -1,5 +1,7 @@
 """Epochs of gradient steps over a batch."""
 
+import functools
+import math
 from collections.abc import Callable
 
 import chex
@@ -8,18 +10,31 @@ import jax.numpy as jnp
 from jax import Array
 
 from arcade_jax.envs.env import Tree
+from arcade_jax.rl import shards
 from arcade_jax.rl.metrics import Metrics, combine
 
 
-def deal(key: Array, size: int, hands: int) -> Array:
-    """Deals the indices below `size` into equal random sets, `[hands, size // hands]`.
+def deal(key: Array, steps: int, envs: int, hands: int) -> Array:
+    """Deals the flat indices of a `[steps, envs]` batch into equal random sets, `[hands, N]`.
 
-    Each run of `hands` indices is dealt starting from a random hand. So an index is equally likely
-    to land anywhere, as in a shuffle, but nothing is sorted and each set reads memory in order.
+    The batch is cut into tiles of `hands` cells, as wide as they can be, and each tile is dealt
+    starting from a random hand. So a cell is equally likely to land anywhere, as in a shuffle, but
+    nothing is sorted, each set reads memory in order, and no sample leaves its shard.
     """
-    chex.assert_is_divisible(size, hands)
-    starts = jax.random.randint(key, (size // hands,), 0, hands)
-    return jnp.arange(0, size, hands) + (starts + jnp.arange(hands)[:, None]) % hands
+    width = math.gcd(hands, envs * shards.count())
+    height = hands // width
+    chex.assert_is_divisible(steps, height)
+    chex.assert_is_divisible(envs, width)
+    draw = functools.partial(jax.random.randint, shape=(steps // height,), minval=0, maxval=hands)
+    starts = jax.vmap(draw, out_axes=1)(shards.keys(key, envs // width))
+    row, column = jnp.divmod((starts + jnp.arange(hands)[:, None, None]) % hands, width)
+    corners = envs * jnp.arange(0, steps, height)[:, None] + jnp.arange(0, envs, width)
+    return (corners + row * envs + column).reshape(hands, -1)
+
+
+def most_shards(envs: int, hands: int) -> int:
+    """Over how many shards `deal` can work, or any divisor of that."""
+    return envs // math.gcd(hands, envs)
 
 
 def take(batch: Tree, indices: Array) -> Tree:
@@ -49,8 +64,8 @@ def run_epochs(
 
     def epoch(key: Array) -> Array:
         if not whole_envs:
-            return deal(key, steps * envs, minibatches)
-        return deal(key, envs, minibatches)[:, None] + envs * jnp.arange(steps)[:, None]
+            return deal(key, steps, envs, minibatches)
+        return deal(key, 1, envs, minibatches)[:, None] + envs * jnp.arange(steps)[:, None]
 
     indices = jax.vmap(epoch)(jax.random.split(key, epochs))
     state, metrics = jax.lax.scan(

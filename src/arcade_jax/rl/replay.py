@@ -9,7 +9,9 @@ import numpy as np
 from flax import struct
 from jax import Array
 
-from arcade_jax.envs.env import Spec, Tree, blank
+from arcade_jax.envs.arrays import merge_axes
+from arcade_jax.envs.env import Spec, Tree, blank, size_in_bytes
+from arcade_jax.envs.randomness import random_word
 
 FLAG = Spec.classes(2)
 _CANDIDATES = 32  # runs that are looked at for each one of a weighted sample
@@ -62,8 +64,7 @@ def unpack(packed: Frames, specs: Frames) -> Frames:
 
 def bytes_a_frame(specs: Frames) -> int:
     """The size of one packed frame."""
-    packed = jax.eval_shape(lambda: pack(blank(specs, 1), specs))
-    return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(packed))
+    return size_in_bytes(jax.eval_shape(lambda: pack(blank(specs, 1), specs)))
 
 
 class Replay(struct.PyTreeNode):
@@ -96,24 +97,48 @@ class Replay(struct.PyTreeNode):
         )
         return Replay(packed, (self.head + count) % rows, jnp.minimum(self.filled + count, rows))
 
-    def sample(
-        self, key: Array, specs: Frames, *, length: int, count: int, death_weight: float = 1
-    ) -> Frames:
-        """Unpacks random runs of frames, `[length, count, ...]`.
+    def sample(self, key: Array, specs: Frames, *, length: int, count: int) -> Frames:
+        """Unpacks random windows, `[length, count, ...]`."""
+        return self.read(self.draw(key, length=length, count=count), specs)
 
-        A run is from one env and never crosses the head, but it may span episodes. One that holds a
-        death is `death_weight` times as likely as another.
+    def draw(self, key: Array, *, length: int, count: int, death_weight: float = 1) -> Array:
+        """The places `[count, length]` of random windows.
+
+        A window is from one env and never crosses the head, but it may span episodes. One that
+        holds a death is `death_weight` times as likely as another.
         """
-        envs, rows = self.packed.first.shape[:2]
-        flat = jax.tree.map(lambda ring: ring.reshape(rows * envs, -1), self.packed)
+        envs = len(self.packed.first)
         drawn = count if death_weight == 1 else _CANDIDATES * count
         start = jax.random.randint(key, (drawn,), 0, (self.filled - length + 1) * envs)
-        row, env = jnp.divmod(start[:, None], envs)
-        indices = env * rows + (self.head - self.filled + row + jnp.arange(length)) % rows
-        if death_weight != 1:
-            weights = jnp.where(flat.died[indices[:, 1:], 0].any(axis=1), death_weight, 1.0)
-            indices = indices[
-                jax.random.choice(jax.random.fold_in(key, 1), drawn, (count,), p=weights)
-            ]
-        runs = jax.tree.map(lambda leaf: jnp.take(leaf, indices, 0, mode="clip"), flat)
+        places = self._places(*jnp.divmod(start, envs), length)
+        if death_weight == 1:
+            return places
+        weights = jnp.where(self.packed.died.ravel()[places[:, 1:]].any(axis=1), death_weight, 1.0)
+        return jax.random.choice(jax.random.fold_in(key, 1), places, (count,), p=weights)
+
+    def draw_evenly(self, keys: Array, *, length: int) -> Array:
+        """Like `draw`, with a window for each key, and the same share of them from all envs.
+
+        Envs and keys are paired in as many equal groups as they can form, so the envs and keys of
+        one shard give the windows that they would as part of the whole.
+        """
+        groups = math.gcd(len(keys), len(self.packed.first))
+        envs = len(self.packed.first) // groups
+        choices = jnp.maximum((self.filled - length + 1) * envs, 1).astype(jnp.uint32)
+        row, env = jnp.divmod((jax.vmap(random_word)(keys) % choices).astype(jnp.int32), envs)
+        return self._places(
+            row, env + envs * (np.arange(len(keys)) // (len(keys) // groups)), length
+        )
+
+    def read(self, places: Array, specs: Frames) -> Frames:
+        """Unpacks the windows at `[count, length]` places as `[length, count, ...]`."""
+        runs = jax.tree.map(
+            lambda ring: jnp.take(ring, places, axis=0, mode="clip"), merge_axes(self.packed)
+        )
         return unpack(jax.tree.map(lambda leaf: leaf.swapaxes(0, 1), runs), specs)
+
+    def _places(self, row: Array, env: Array, length: int) -> Array:
+        """Windows that begin `row` frames after each env's oldest."""
+        rows = self.packed.first.shape[1]
+        steps = (self.head - self.filled + row[:, None] + jnp.arange(length)) % rows
+        return env[:, None] * rows + steps

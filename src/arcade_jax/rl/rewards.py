@@ -4,7 +4,7 @@ import jax.numpy as jnp
 from flax import struct
 from jax import Array
 
-from arcade_jax.rl.metrics import Mean
+from arcade_jax.rl.metrics import moments
 from arcade_jax.rl.returns import running_sums
 
 _LIMIT = 10.0
@@ -22,10 +22,9 @@ class Moments(struct.PyTreeNode):
         return cls(count=jnp.float32(1e-4), mean=jnp.float32(0), variance=jnp.float32(1))
 
     def add(self, values: Array, weights: Array) -> "Moments":
-        batch = Mean.of(values, weights)
-        variance = Mean.of((values - batch.value) ** 2, weights).value
-        count = self.count + batch.weight
-        share, shift = batch.weight / count, batch.value - self.mean
+        weight, mean, variance = moments(values, weights)
+        count = self.count + weight
+        share, shift = weight / count, mean - self.mean
         return Moments(
             count=count,
             mean=self.mean + share * shift,

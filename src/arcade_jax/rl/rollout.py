@@ -1,5 +1,6 @@
 """Playing many envs side by side."""
 
+import functools
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -9,10 +10,14 @@ from flax import struct
 from jax import Array
 
 from arcade_jax.envs.env import Env, TimeStep, Tree
+from arcade_jax.envs.randomness import uniform
+from arcade_jax.rl import shards
 from arcade_jax.rl.metrics import Mean, Metrics
 
 ParamsOf: TypeAlias = Callable[[Array], Tree]
 """Gives the params of the env with a given index."""
+
+_AGENTS_STREAM = 1000
 
 
 class Games(struct.PyTreeNode):
@@ -25,11 +30,11 @@ class Games(struct.PyTreeNode):
     survival: Array  # float32 [B]; the product of its discounts: in a dream, the chance it goes on
 
     @classmethod
-    def reset(cls, key: Array, env: Env, params_of: ParamsOf, count: int) -> "Games":
+    def reset(cls, keys: Array, env: Env, params_of: ParamsOf) -> "Games":
         state, timestep = jax.vmap(lambda key, index: env.reset(key, params_of(index)))(
-            jax.random.split(key, count), jnp.arange(count)
+            keys, jnp.arange(len(keys))
         )
-        zeros = jnp.zeros(count, jnp.int32)
+        zeros = jnp.zeros(len(keys), jnp.int32)
         return cls(state, timestep, zeros.astype(jnp.float32), zeros, timestep.discount)
 
     def step(self, keys: Array, env: Env, params_of: ParamsOf, actions: Array) -> "Games":
@@ -83,13 +88,14 @@ def rollout(
 ) -> tuple[tuple[Games, Tree], Trajectory]:
     """Plays `steps` steps from some games and the agent's memory of them.
 
-    `act(key, memory, timestep)` gives the next memory, the actions and what to record.
+    `act(luck, memory, timestep)` gives the next memory, the actions and what to record. `luck` has
+    a uniform number for each game.
     """
 
     def step(loop: tuple[Games, Tree], keys: Array) -> tuple[tuple[Games, Tree], Trajectory]:
         before, memory = loop
-        memory, action, record = act(keys[0], memory, before.timestep)
-        games = before.step(keys[1:], env, params_of, action)
+        memory, action, record = act(jax.vmap(_luck)(keys), memory, before.timestep)
+        games = before.step(keys, env, params_of, action)
         now = games.timestep
         return (games, memory), Trajectory(
             action,
@@ -102,4 +108,11 @@ def rollout(
             before.survival * ~now.first,
         )
 
-    return jax.lax.scan(step, start, jax.random.split(key, (steps, 1 + len(start[0].lengths))))
+    split = functools.partial(jax.random.split, num=steps)
+    keys = jax.vmap(split, out_axes=1)(shards.keys(key, len(start[0].lengths)))
+    return jax.lax.scan(step, start, keys)
+
+
+def _luck(key: Array) -> Array:
+    """Independent of what a game draws from the same key."""
+    return uniform(key, stream=_AGENTS_STREAM)

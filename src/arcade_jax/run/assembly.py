@@ -1,7 +1,6 @@
 """From a config to the env and learner that it names."""
 
 import dataclasses
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -11,7 +10,7 @@ import numpy as np
 from arcade_jax import registry
 from arcade_jax.config import overrides
 from arcade_jax.config.schema import Config, GameConfig
-from arcade_jax.envs.env import Tree
+from arcade_jax.envs.env import Tree, size_in_bytes
 from arcade_jax.envs.game import GameEnv
 from arcade_jax.errors import InputError
 from arcade_jax.learners.dqn import DQN
@@ -22,7 +21,6 @@ from arcade_jax.learners.ppo import PPO
 from arcade_jax.learners.pqn import PQN
 from arcade_jax.nets.actor_critic import build_network
 from arcade_jax.rl.policy import Policy
-from arcade_jax.rl.replay import bytes_a_frame
 from arcade_jax.run import devices
 from arcade_jax.world_model.dream_env import DreamEnv
 from arcade_jax.world_model.dream_policy import DreamPolicy
@@ -35,11 +33,12 @@ _LEARNERS: dict[str, Callable[..., Learner]] = {
     "dream": Dreamer,
     "dream-online": OnlineDreamer,
 }
+_WEIGHT_COPIES = 4  # themselves, their gradients, and the optimiser's two moments
 
 
 def build_env(config: GameConfig) -> tuple[GameEnv, Tree]:
     """The env and its params."""
-    options: dict = {"frame_stack": config.frame_stack, **config.options}
+    options: dict = {"frame_stack": config.frame_stack, "reward": config.reward, **config.options}
     if config.obs is not None:
         options["obs"] = config.obs
     env = registry.make(config.env, **options)
@@ -58,11 +57,9 @@ def with_levels(env: GameEnv, params: Tree, levels: Any) -> tuple[GameEnv, Tree]
 def self_contained(config: Config) -> Config:
     """Puts the text of any level files into the config, so that a run does not depend on them."""
     game: Any = build_env(config.game)[0].game
-    staging = config.staging
-    changes: dict[str, Any] = {
-        "extra_levels": game.portable(staging.extra_levels),
-        "curriculum": staging.curriculum,
-    }
+    changes: dict[str, Any] = {}
+    if config.staging.curriculum == "levels":
+        changes["extra_levels"] = game.portable(config.staging.extra_levels)
     if game.level_names and game.portable(game.levels) != game.levels:
         changes["levels"] = game.portable(game.levels)
     return overrides.override(config, changes)
@@ -78,20 +75,15 @@ def build_learner(config: Config) -> tuple[Learner, Inputs]:
     (env, params), staging, data = build_env(config.game), config.staging, None
     for stage in staging.stages if staging.staged else ():
         params.replace(**{staging.stage_param: stage})
-    blank_policy(config)
+    weights = blank_policy(config).weights
     places: tuple = (build_model(config) if config.dreams else env,)
     if staging.curriculum == "levels":
         levels = (*getattr(env.game, "levels", ()), *staging.extra_levels)
         training_env, data = with_levels(env, params, levels)
         places = (training_env, env)
     learner = _LEARNERS[config.run.learner](config, *places)
-    if isinstance(learner, DQN | OnlineDreamer):
-        frames = config.q.replay_capacity * config.run.seeds
-        devices.require_memory(frames * bytes_a_frame(learner.specs), "replay_capacity")
-    if config.dreams:
-        frame = jax.tree.leaves(env.observation_spec)
-        size = sum(math.prod(spec.shape) * np.dtype(spec.dtype).itemsize for spec in frame)
-        devices.require_memory(config.world.dream_starts * size, "dream_starts")
+    sizes = learner.footprint | {"the network": _WEIGHT_COPIES * size_in_bytes(weights)}
+    devices.require_memory({name: size * config.run.seeds for name, size in sizes.items()})
     updates = -(-config.run.total_steps // learner.steps_per_update)
     if updates >= 2**31:
         raise InputError(f"total_steps is too large: it needs {updates} updates, above 2**31")

@@ -1,64 +1,159 @@
-"""Numbered Orbax checkpoints, each a pytree of arrays and a JSON record."""
+"""Numbered Orbax checkpoints, each a pytree of arrays and a JSON record, with checksums.
+
+The numbering is done here, and not by Orbax's manager, so that a checkpoint gets its number only
+once its checksums are written. Orbax itself would read a changed byte without complaint.
+"""
 
 import contextlib
-from collections.abc import Iterator
+import errno
+import hashlib
+import json
+import logging
+import os
+import re
+import shutil
 from pathlib import Path
 from typing import Any
 
 import jax
+import numpy as np
 import orbax.checkpoint as ocp
+from etils import epath
 
-from arcade_jax.envs.env import Tree
+from arcade_jax.envs.env import Tree, size_in_bytes
 from arcade_jax.errors import InputError
+from arcade_jax.run import cluster
+
+_CHECKSUMS, _RECORD, _DRAFT = "checksums.json", "record/metadata", "draft.tmp"
+_OVERHEAD_BYTES = 2**20
 
 
 def save(directory: Path, arrays: Tree, record: dict[str, Any], *, keep: int) -> None:
-    """Adds a checkpoint atomically, and then deletes all but the newest `keep`."""
-    with _manager(directory, max_to_keep=keep, cleanup_tmp_directories=True) as manager:
-        # Numbered in order, not by step: Orbax silently skips a step that is not the greatest yet.
-        number = (manager.latest_step() or 0) + 1
-        items = ocp.args.Composite(
-            arrays=ocp.args.StandardSave(arrays), record=ocp.args.JsonSave(record)
-        )
-        if not manager.save(number, args=items):
-            raise OSError(f"Orbax did not save checkpoint {number} in {directory}")
-    # These markers need only exist, and Orbax fills them with the folder's absolute path.
-    for marker in directory.glob("**/commit_success.txt"):
-        marker.write_bytes(b"")
+    """Adds a checkpoint atomically, and then deletes all but the newest `keep`.
+
+    Every process of a cluster must call it, and each writes its own shards.
+    """
+    items = ocp.args.Composite(
+        arrays=ocp.args.StandardSave(arrays), record=ocp.args.JsonSave(record)
+    )
+    try:
+        cluster.on_first(lambda: _make_room(directory, size_in_bytes(arrays)))
+        with ocp.Checkpointer(ocp.CompositeCheckpointHandler()) as checkpointer:
+            checkpointer.save(directory.resolve() / _DRAFT, args=items)
+        cluster.on_first(lambda: _commit(directory, keep))
+    except (OSError, ValueError) as error:
+        raise OSError(f"cannot save in {directory}: {_cause(error)}") from error
 
 
-def exists(directory: Path) -> bool:
-    """Whether `directory` holds a finished checkpoint."""
-    return any(directory.glob("*[0-9]/record"))
+def saved(directory: Path) -> list[Path]:
+    """The finished checkpoints, newest first."""
+    found = [path for path in directory.glob("*") if path.name.isdecimal()]
+    return sorted(found, key=lambda path: -int(path.name))
 
 
 def read_record(directory: Path) -> dict[str, Any]:
-    """The newest checkpoint's record."""
-    return _restore(directory, "record", ocp.args.JsonRestore())
+    """The newest record that is whole."""
+    return json.loads((_newest_whole(directory, only=_RECORD) / _RECORD).read_bytes())
 
 
-def read_arrays(directory: Path, like: Tree) -> Tree:
-    """The newest checkpoint's arrays, shaped as `like`, on today's device whatever wrote them."""
-    here = jax.sharding.SingleDeviceSharding(jax.local_devices()[0])
-    target = jax.tree.map(
-        lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=here), like
+def read(directory: Path, like: Tree) -> tuple[Tree, dict[str, Any]]:
+    """The arrays and the record of the newest checkpoint that is whole.
+
+    Args:
+        directory: Where `save` wrote.
+        like: The arrays' shapes. A leaf with a sharding is placed by that, whatever devices wrote
+            it, and any other becomes a NumPy array.
+    """
+
+    def target(leaf: jax.ShapeDtypeStruct) -> Any:
+        return leaf if leaf.sharding else np.broadcast_to(np.zeros((), leaf.dtype), leaf.shape)
+
+    checkpoint, args = (
+        _newest_whole(directory),
+        ocp.args.StandardRestore(jax.tree.map(target, like)),
     )
-    return _restore(directory, "arrays", ocp.args.StandardRestore(target))
-
-
-def _restore(directory: Path, item: str, args: ocp.args.CheckpointArgs) -> Any:
-    if not exists(directory):
-        raise InputError(f"{directory} holds no checkpoint")
     try:
-        with _manager(directory, create=False) as manager:
-            return manager.restore(None, args=ocp.args.Composite(**{item: args}))[item]
-    except (OSError, ValueError, KeyError) as error:
-        cause = " ".join(str(error).split())[:200]
-        raise InputError(f"cannot read the checkpoint in {directory}: {cause}") from error
+        # The handler alone, because a checkpointer would wait for the cluster's other processes.
+        with contextlib.closing(ocp.StandardCheckpointHandler()) as handler:
+            arrays = handler.restore(epath.Path(checkpoint.resolve() / "arrays"), args=args)
+    except ValueError as error:
+        raise _misfit(checkpoint, _cause(error)) from error
+    for (path, wanted), found in zip(
+        jax.tree.leaves_with_path(like), jax.tree.leaves(arrays), strict=True
+    ):
+        if found.shape != wanted.shape:
+            raise _misfit(
+                checkpoint, f"{jax.tree_util.keystr(path)} is {found.shape}, not {wanted.shape}"
+            )
+    return arrays, json.loads((checkpoint / _RECORD).read_bytes())
 
 
-@contextlib.contextmanager
-def _manager(directory: Path, **options: Any) -> Iterator[ocp.CheckpointManager]:
-    options = ocp.CheckpointManagerOptions(enable_async_checkpointing=False, **options)
-    with ocp.CheckpointManager(directory.resolve(), options=options) as manager:
-        yield manager
+def _misfit(checkpoint: Path, cause: str) -> InputError:
+    return InputError(f"{checkpoint} does not fit its game and network as they are now: {cause}")
+
+
+def _newest_whole(directory: Path, only: str | None = None) -> Path:
+    if not (found := saved(directory)):
+        raise InputError(f"{directory} holds no checkpoint")
+    damage: list[str] = []
+    for checkpoint in found:
+        if not (fault := _fault(checkpoint, only)):
+            if damage and only is None:
+                logging.getLogger(__name__).warning(f"{damage[0]}. Falling back to {checkpoint}.")
+            return checkpoint
+        damage.append(f"Checkpoint {checkpoint} is damaged: {fault}")
+    raise InputError(damage[0])
+
+
+def _fault(checkpoint: Path, only: str | None) -> str | None:
+    try:
+        for name, checksum in json.loads((checkpoint / _CHECKSUMS).read_bytes()).items():
+            if only in (None, name) and _checksum(checkpoint / name) != checksum:
+                return f"{name} is not as it was written"
+    except (FileNotFoundError, ValueError) as error:
+        return _cause(error)
+    return None
+
+
+def _checksum(file: Path) -> str:
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()
+
+
+def _commit(directory: Path, keep: int) -> None:
+    draft, earlier = directory / _DRAFT, saved(directory)
+    # These markers need only exist, and Orbax fills them with the folder's absolute path.
+    for marker in draft.rglob("commit_success.txt"):
+        os.truncate(marker, 0)
+    files = sorted(path for path in draft.rglob("*") if path.is_file())
+    checksums = {file.relative_to(draft).as_posix(): _checksum(file) for file in files}
+    (draft / _CHECKSUMS).write_text(json.dumps(checksums, indent=0))
+    for name in (_CHECKSUMS, _RECORD):  # Orbax has done this for the arrays
+        with (draft / name).open("ab") as file:
+            os.fsync(file.fileno())
+    draft.rename(directory / str(int(earlier[0].name) + 1 if earlier else 1))
+    for surplus in earlier[keep - 1 :]:
+        surplus.rename(surplus.with_suffix(".tmp"))  # so that half of one is never found
+    _delete_drafts(directory)
+
+
+def _make_room(directory: Path, size: int) -> None:
+    """Finds a full disk before Orbax does, which prints a traceback for every array."""
+    directory.mkdir(parents=True, exist_ok=True)
+    _delete_drafts(directory)
+    disk = shutil.disk_usage(directory)
+    if disk.total and disk.free < size + _OVERHEAD_BYTES:  # some mounted drives report no size
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
+def _delete_drafts(directory: Path) -> None:
+    for draft in directory.glob("*.tmp*"):
+        shutil.rmtree(draft)
+
+
+def _cause(error: Exception) -> str:
+    """The system's words for the error, which Orbax's storage buries in a page of text."""
+    text = f"{error} {error.__cause__ or ''}"
+    if code := re.search(r"(?:os_error_code='|\[Errno )(\d+)", text):
+        return os.strerror(int(code[1]))
+    return " ".join(text.split())[:200]

@@ -14,6 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from arcade_jax.envs.arrays import at
 from arcade_jax.envs.env import Tree
 from arcade_jax.envs.game import GameEnv
 from arcade_jax.errors import InputError, require_output
@@ -58,7 +59,8 @@ def collect(
         raise InputError(f"noise must be one or more numbers from 0 to 1, not {noise}")
     teacher = prepare(policy, greedy, params)
     game: Any = teacher.env.game
-    env = GameEnv(game if obs is None else dataclasses.replace(game, obs=obs))
+    game = game if obs is None else dataclasses.replace(game, obs=obs)
+    env = GameEnv(game, reward=teacher.env.reward)
 
     count = min(episodes, _MOST_ENVS)
     shares = np.resize(np.array(noise, np.float32), episodes + count)
@@ -115,6 +117,7 @@ def _describe(env: GameEnv) -> str:
             for level in game.portable(game.levels)
         ]
         text = text.replace(repr(game.levels), repr(tuple(levels)))
+    text += f" paying {env.reward.name}" if env.reward else ""
     return text + (f" stacked {env.frame_stack} deep" if env.frame_stack > 1 else "")
 
 
@@ -135,7 +138,7 @@ def _record(
         loop, filmed = _advance(loop, teacher, env, noise)
         frames, last = jax.device_get(filmed)
         kept = playing & (np.cumsum(last, axis=0) - last == 0)
-        pieces.append(jax.tree.map(lambda leaf, kept=kept: leaf[kept], frames))
+        pieces.append(at(frames, kept))
         owners.append(np.nonzero(kept)[1])
         playing &= ~last.any(axis=0)
     order = np.argsort(np.concatenate(owners), kind="stable")
@@ -163,7 +166,7 @@ def _mistakes(key: Array, noise: Array, num_actions: int) -> Array:
     About half are held for several steps. A teacher mends a single slip at once, so a model of only
     those would never see what comes of keeping straight on toward danger.
     """
-    keys, share = jax.random.split(key), 1 - jnp.sqrt(1 - noise)
+    luck, share = jax.random.uniform(key, (2, _STEPS_A_CALL, len(noise))), 1 - jnp.sqrt(1 - noise)
     none = jnp.full((_STEPS_A_CALL // _HELD_STEPS, len(noise)), -1)
-    held = at_random(keys[0], none, share, num_actions).repeat(_HELD_STEPS, axis=0)
-    return at_random(keys[1], held, share, num_actions)
+    held = at_random(luck[0, ::_HELD_STEPS], none, share, num_actions).repeat(_HELD_STEPS, axis=0)
+    return at_random(luck[1], held, share, num_actions)

@@ -2,18 +2,46 @@
 
 import contextlib
 import importlib.metadata
+import logging
+import math
 import os
 import platform
+import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import jax
+import numpy as np
 import platformdirs
 import psutil
+from jax.sharding import Mesh
 
 from arcade_jax.errors import InputError
+from arcade_jax.learners.learner import Learner
+from arcade_jax.rl import shards
+from arcade_jax.run import cluster
 
 _COPIES = 3  # of the state: in use, on its way through a chunk, and being saved
+_MOST_CPU_DEVICES = 8
+_LEAST_CPU_BATCH = 256  # with fewer samples a device, exchanging gradients costs what it saves
+
+
+def start() -> None:
+    """Readies JAX for training, as far as the caller has not. A CPU gets a device for each core."""
+    use_compilation_cache()
+    if jax.config.values["jax_num_cpu_devices"] < 0 and "device_count" not in os.getenv(
+        "XLA_FLAGS", ""
+    ):
+        with contextlib.suppress(RuntimeError):  # JAX is already in use, and keeps its devices
+            jax.config.update("jax_num_cpu_devices", cores())
+    if not has_accelerator() and not jax.config.values["jax_platforms"]:
+        _warn_of_unused_accelerator()
+
+
+def cores() -> int:
+    """How many this process may use."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def has_accelerator() -> bool:
@@ -24,7 +52,7 @@ def has_accelerator() -> bool:
 def describe() -> dict[str, Any]:
     """The device and the versions in use."""
     packages = ["arcade-jax", "jax", "flax", "optax", "orbax-checkpoint"]
-    cpu = f"{platform.machine()} CPU, {os.cpu_count()} cores"
+    cpu = f"{platform.machine()} CPU, {cores()} cores"
     return {
         "device": jax.local_devices()[0].device_kind if has_accelerator() else cpu,
         "versions": {"python": platform.python_version()}
@@ -32,18 +60,46 @@ def describe() -> dict[str, Any]:
     }
 
 
-def require_memory(size: int, setting: str) -> None:
-    """Refuses a state of `size` bytes that the device could not train with."""
+def mesh(learner: Learner, limit: int | None) -> Mesh:
+    """The most devices of each process, up to `limit`, among which the learner's work divides."""
+    processes, count = jax.process_count(), min(jax.local_device_count(), limit or math.inf)
+    if limit is None and not has_accelerator():
+        count = min(count, _MOST_CPU_DEVICES, learner.batch_size // processes // _LEAST_CPU_BATCH)
+    fitting = [
+        n for n in range(1, max(int(count), 1) + 1) if learner.most_shards % (n * processes) == 0
+    ]
+    if not fitting:
+        raise InputError(
+            f"this run cannot be shared among {processes} processes, which must divide "
+            f"{learner.most_shards}; raise num_envs"
+        )
+    chosen = [
+        each for index in range(processes) for each in jax.local_devices(index)[: fitting[-1]]
+    ]
+    return Mesh(np.array(chosen), (shards.AXIS,))
+
+
+def name(mesh: Mesh) -> str:
+    """The hardware in use, in words."""
+    if not has_accelerator():
+        return describe()["device"] + (f", as {mesh.size} devices" if mesh.size > 1 else "")
+    spare = f" (of {jax.device_count()})" if mesh.size < jax.device_count() else ""
+    return f"{mesh.size} x {describe()['device']}{spare}"
+
+
+def require_memory(sizes: Mapping[str, int]) -> None:
+    """Refuses arrays that the devices could not train with, naming what sizes the largest."""
     if has_accelerator():
-        memory = jax.local_devices()[0].memory_stats()["bytes_limit"]
+        memory = jax.local_devices()[0].memory_stats()["bytes_limit"] * jax.device_count()
     else:
         memory = psutil.virtual_memory().total
         with contextlib.suppress(OSError, ValueError):  # a container or a cluster job may have less
             memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    if _COPIES * size > memory:
+    needed, largest = _COPIES * sum(sizes.values()), max(sizes, key=sizes.__getitem__)
+    if needed > memory:
         raise InputError(
-            f"{setting} is too large: it takes {size / 1e9:.1f} GB, so training needs "
-            f"{_COPIES * size / 1e9:.1f} GB, and this device has {memory / 1e9:.1f} GB"
+            f"{largest} is too large: it takes {sizes[largest] / 1e9:.1f} GB, so training needs "
+            f"{needed / 1e9:.1f} GB, and there are {memory / 1e9:.1f} GB"
         )
 
 
@@ -54,15 +110,30 @@ def use_compilation_cache() -> None:
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
 
 
-def compiler_options() -> dict[str, Any]:
-    """Options for training programs.
-
-    On a CPU, XLA hands some reductions to a library that runs them up to 30 times slower than its
-    own loops, so the library is given matrix products only.
-    """
+def compiler_options(devices: int = 1) -> dict[str, Any]:
+    """Options for a training program that runs on so many of this process's devices."""
     if has_accelerator():
         return {}
-    return {
+    options: dict[str, Any] = {
+        # XLA hands some reductions to a library that runs them up to 30 times slower than its own
+        # loops, so the library is given matrix products only.
         "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
         "xla_cpu_prefer_vector_width": 512,
     }
+    if 2 * devices > cores():  # with no core to spare, splitting an operation only costs time
+        options["xla_cpu_multi_thread_eigen"] = False
+        options["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"
+    return options
+
+
+def _warn_of_unused_accelerator() -> None:
+    has_gpu = any(Path("/dev").glob("nvidia[0-9]*")) and os.getenv("CUDA_VISIBLE_DEVICES") != ""
+    for present, kind, build in [
+        (has_gpu, "an NVIDIA GPU", "cuda12"),
+        (cluster.has_tpu(), "a TPU", "tpu"),
+    ]:
+        if present:
+            logging.getLogger(__name__).warning(
+                f"This machine has {kind}, but JAX is using the CPU. To fix that: "
+                f'pip install "jax[{build}]=={jax.__version__}". To hide this: JAX_PLATFORMS=cpu'
+            )

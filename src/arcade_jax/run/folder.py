@@ -4,17 +4,18 @@ import contextlib
 import dataclasses
 import itertools
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import filelock
-
-from arcade_jax.config import overrides
+from arcade_jax.config import files, overrides
 from arcade_jax.config.schema import Config
 from arcade_jax.errors import InputError
+from arcade_jax.run import locking
 
 FORMAT_VERSION = 1
+_DRAFT = "run.json.tmp"
 
 
 def require_readable(record: dict[str, Any], path: Path) -> None:
@@ -44,9 +45,12 @@ class SeedFolder:
         return self.path / ("final-policy" if final else "policy")
 
     def read_metrics(self) -> list[dict[str, float]]:
-        """All whole lines; a killed process may have left half of one."""
-        text = self.metrics.read_text() if self.metrics.exists() else ""
-        return [json.loads(line) for line in text.split("\n")[:-1]]
+        """All whole lines; a killed process may have left half of one, and a lost machine zeros."""
+        rows = []
+        for line in self.metrics.read_bytes().splitlines() if self.metrics.exists() else ():
+            with contextlib.suppress(ValueError):
+                rows.append(json.loads(line))
+        return rows
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,37 +60,41 @@ class RunFolder:
     path: Path
     config: Config
 
-    @classmethod
-    def create(cls, path: str | Path | None, config: Config, about: dict[str, Any]) -> "RunFolder":
-        """Claims an empty or new folder; by default the first free `runs/<preset>-<number>`."""
+    @staticmethod
+    @contextlib.contextmanager
+    def create(path: str | Path | None, config: Config, about: dict[str, Any]) -> Iterator[Path]:
+        """Claims and locks an empty or new folder, by default the first free `runs/<preset>-N`."""
         if path is None:
             numbered = (Path("runs", f"{config.preset}-{n}") for n in itertools.count(1))
             path = next(folder for folder in numbered if _make_new(folder))
-        folder = cls(Path(path).expanduser(), config)
-        in_use = InputError(f"{path} is already in use; resume it, or choose another run folder")
-        if not _make_new(folder.path) and (folder.path.is_file() or any(folder.path.iterdir())):
-            raise in_use
-        try:
-            with (folder.path / "run.json").open("x") as file:  # of two racers, one fails here
-                json.dump({"format_version": FORMAT_VERSION, **about}, file, indent=2)
-        except FileExistsError:
-            raise in_use from None
-        folder.write_config()
-        return folder
+        folder = RunFolder(Path(path).expanduser(), config)
+        _make_new(folder.path)
+        folder._require_free()
+        with locking.locked(folder.path):
+            folder._require_free()  # another process may just have been quicker
+            # The draft marks the folder as ours, and its renaming makes it a run.
+            draft = folder.path / _DRAFT
+            _write(draft, json.dumps({"format_version": FORMAT_VERSION, **about}, indent=2))
+            folder.write_config()
+            draft.replace(folder.path / "run.json")
+            yield folder.path
+
+    @staticmethod
+    def exists(path: str | Path) -> bool:
+        return (Path(path).expanduser() / "run.json").is_file()
 
     @classmethod
     def open(cls, path: str | Path) -> "RunFolder":
         path = Path(path).expanduser()
-        if not (path / "run.json").is_file():
+        if not cls.exists(path):
             raise InputError(f"{path} is not a run folder: it has no run.json")
-        folder = cls(path, overrides.from_settings(overrides.read_settings(path / "config.yaml")))
-        require_readable(folder.about, path)
-        return folder
+        require_readable(_read_about(path), path)  # first: a newer config may have new settings
+        return cls(path, overrides.from_settings(files.read_settings(path / "config.yaml")))
 
     @property
     def about(self) -> dict[str, Any]:
         """The format version, the run's id, and the versions and device that it started on."""
-        return json.loads((self.path / "run.json").read_text())
+        return _read_about(self.path)
 
     @property
     def checkpoints(self) -> Path:
@@ -102,24 +110,35 @@ class RunFolder:
         }
 
     def write_config(self) -> None:
-        replace_text(self.path / "config.yaml", overrides.to_yaml(self.config))
+        replace_text(self.path / "config.yaml", files.to_yaml(self.config))
 
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        """Keeps other processes out. The system frees the lock if this one dies."""
-        try:
-            lock = filelock.FileLock(self.path / ".lock").acquire(blocking=False)
-        except filelock.Timeout:
-            raise InputError(f"{self.path} is already in use by a running process") from None
-        with lock:
-            yield
+    def _require_free(self) -> None:
+        ours = {_DRAFT, "config.yaml", "config.yaml.tmp"} if (self.path / _DRAFT).exists() else ()
+        allowed = {*ours, *locking.FILES}
+        if self.path.is_file() or any(each.name not in allowed for each in self.path.iterdir()):
+            raise InputError(
+                f"{self.path} is already in use; resume it, or choose another run folder"
+            )
 
 
 def replace_text(path: Path, text: str) -> None:
     """Writes a file so that a crash leaves the old text or the new."""
     draft = path.with_name(path.name + ".tmp")
-    draft.write_text(text, encoding="utf-8")
+    _write(draft, text)
     draft.replace(path)
+
+
+def _write(path: Path, text: str) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        print(text, end="", file=file, flush=True)
+        os.fsync(file.fileno())
+
+
+def _read_about(path: Path) -> dict[str, Any]:
+    try:
+        return json.loads((path / "run.json").read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path / 'run.json'} is damaged: {error}") from error
 
 
 def _make_new(path: Path) -> bool:

@@ -1,16 +1,11 @@
-"""Where a seed's metrics go."""
+"""A seed's metrics on disk."""
 
-import contextlib
 import json
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Protocol
+import os
+import time
+from typing import Protocol
 
-from tensorboardX import SummaryWriter
-
-from arcade_jax.run.folder import RunFolder, SeedFolder, replace_text
-
-if TYPE_CHECKING:
-    from arcade_jax.run.wandb_logger import WandbLogger
+from arcade_jax.run.folder import SeedFolder, replace_text
 
 
 class Logger(Protocol):
@@ -19,21 +14,6 @@ class Logger(Protocol):
     def log(self, row: dict[str, float]) -> None: ...
 
     def close(self) -> None: ...
-
-
-@contextlib.contextmanager
-def dashboards(folder: RunFolder) -> Iterator[dict[int, "WandbLogger"]]:
-    """Opens each seed's W&B run, unless W&B is disabled."""
-    if folder.config.run.wandb == "disabled":
-        yield {}
-        return
-    from arcade_jax.run.wandb_logger import WandbLogger
-
-    with contextlib.ExitStack() as stack:
-        yield {
-            seed: stack.enter_context(contextlib.closing(WandbLogger(folder, seed)))
-            for seed in folder.seeds
-        }
 
 
 class JsonLines:
@@ -46,27 +26,36 @@ class JsonLines:
 
     def log(self, row: dict[str, float]) -> None:
         print(json.dumps(row), file=self._file, flush=True)
+        os.fsync(self._file.fileno())  # a checkpoint must never outlast the lines before it
 
     def close(self) -> None:
         self._file.close()
 
 
 class TensorBoard:
-    """Event files in `tensorboard/`."""
+    """Event files in `tensorboard/`.
+
+    `SummaryWriter` is no use here: it writes from a thread, and once a full disk has ended that
+    thread, it blocks for ever.
+    """
 
     def __init__(self, folder: SeedFolder, env_steps: int) -> None:
+        from tensorboardX import event_file_writer, proto  # slow, so done while XLA compiles
+
+        self._event = proto.event_pb2.Event
+        directory = folder.path.resolve() / "tensorboard"
+        directory.mkdir(exist_ok=True)
         # The suffix keeps a quick resume from reusing the file name, which counts in seconds.
-        self._writer = SummaryWriter(
-            str(folder.path.resolve() / "tensorboard"),
-            purge_step=env_steps + 1 if env_steps else None,
-            flush_secs=5,
-            filename_suffix=f".{env_steps}",
-        )
+        self._writer = event_file_writer.EventsWriter(str(directory / "events"), f".{env_steps}")
+        self._write(step=env_steps + 1, session_log={"status": "START"})  # hides later steps
 
     def log(self, row: dict[str, float]) -> None:
-        for name, value in row.items():
-            if name != "env_steps":
-                self._writer.add_scalar(name, value, row["env_steps"])
+        values = [{"tag": n, "simple_value": value} for n, value in row.items() if n != "env_steps"]
+        self._write(step=row["env_steps"], summary={"value": values})
 
     def close(self) -> None:
         self._writer.close()
+
+    def _write(self, **fields: object) -> None:
+        self._writer.write_event(self._event(wall_time=time.time(), **fields))
+        self._writer.flush()

@@ -18,10 +18,10 @@ from arcade_jax.learners.fitting import Fit, Split
 from arcade_jax.learners.learner import Inputs
 from arcade_jax.rl.policy import Policy
 from arcade_jax.rl.replay import Frames, Replay
-from arcade_jax.run import checkpoints, datasets
+from arcade_jax.run import checkpoints, cluster, datasets
 from arcade_jax.run.assembly import build_env, build_model, with_levels
+from arcade_jax.run.dashboards import Dashboards
 from arcade_jax.run.folder import RunFolder, SeedFolder, replace_text
-from arcade_jax.run.loggers import dashboards
 from arcade_jax.run.policies import load_policy
 from arcade_jax.run.runner import Runner
 from arcade_jax.view import terminal
@@ -56,39 +56,42 @@ def _teacher(config: Config) -> Policy:
             raise InputError(f"teacher {name} plays with {option}={value}; set the same in options")
     levels = getattr(env.game, "levels", None)
     its_env = with_levels(teacher.env, teacher.params, levels)[0] if levels else teacher.env
-    return teacher.replace(env=its_env, params=params)
+    return teacher.replace(env=dataclasses.replace(its_env, reward=env.reward), params=params)
 
 
 def prepare_dream(folder: RunFolder, say: Callable[..., None], *, quiet: bool) -> DreamParams:
     """Runs whichever stages are not finished, and returns what the dream is made from."""
     config, model = folder.config, build_model(folder.config)
-    path = folder.path / "data.npz"
-    if not path.exists():
-        say("Collecting:", path)
-        _collect(config, path)
+    path, stage = folder.path / "data.npz", folder.path / "model"
+    digest = cluster.on_first(lambda: _collect(config, path, say))
     split = jax.device_put(_split(datasets.read_dataset(path, model.env), config))
-
-    stage = folder.path / "model"
-    with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-    if not _is_done(stage, config, digest):
-        if (stage / "finished").exists():
-            raise InputError(f"{stage} was fitted to other data or settings; remove it to fit anew")
-        twins = (each for each in folder.path.resolve().parent.glob("*/model"))
-        twin = next((each for each in twins if _is_done(each, config, digest)), None)
-        if twin and not stage.exists():
-            say("Reusing the model of", twin.parent.name)
-            Path(shutil.copytree(twin, stage.with_suffix(".tmp"), dirs_exist_ok=True)).rename(stage)
-        else:
-            say("Fitting the world model:", stage)
-            _fit(stage, folder, model, split, quiet=quiet)
-            replace_text(stage / "finished", digest)
+    if not cluster.on_first(lambda: _find_model(stage, config, digest, say)):
+        say("Fitting the world model:", stage)
+        _fit(stage, folder, model, split, quiet=quiet)
+        cluster.on_first(lambda: replace_text(stage / "finished", digest))
 
     say(terminal.describe_model(SeedFolder(stage).read_metrics()[-1]))
     shapes = jax.eval_shape(model.init, jax.random.key(0))
-    weights = checkpoints.read_arrays(SeedFolder(stage).policy(final=True), shapes)
+    weights, _ = checkpoints.read(SeedFolder(stage).policy(final=True), shapes)
     key = jax.random.key(config.run.seed)
     return DreamParams(weights, find_starts(model, weights, key, split.training))
+
+
+def _find_model(stage: Path, config: Config, digest: str, say: Callable[..., None]) -> bool:
+    """Whether the stage is finished, or could be copied from a run beside this one."""
+    if _is_done(stage, config, digest):
+        return True
+    if (stage / "finished").exists():
+        raise InputError(f"{stage} was fitted to other data or settings; remove it to fit anew")
+    twins = stage.resolve().parents[1].glob("*/model")
+    twin = next((each for each in twins if _is_done(each, config, digest)), None)
+    if twin is None or stage.exists():
+        return False
+    say("Reusing the model of", twin.parent.name)
+    draft = stage.with_suffix(".tmp")
+    shutil.copytree(twin, draft, ignore=shutil.ignore_patterns("wandb"), dirs_exist_ok=True)
+    draft.rename(stage)
+    return True
 
 
 def _is_done(stage: Path, config: Config, digest: str) -> bool:
@@ -96,23 +99,25 @@ def _is_done(stage: Path, config: Config, digest: str) -> bool:
 
     def settings(config: Config) -> tuple:
         world = config.world.model_dump(exclude=_NOT_THE_MODELS)
-        return config.run.seed, config.model.compute_dtype, world
+        return config.run.seed, world
 
     if not (stage / "finished").is_file() or (stage / "finished").read_text() != digest:
         return False
     return settings(RunFolder.open(stage).config) == settings(config)
 
 
-def _collect(config: Config, path: Path) -> None:
-    world, (env, _) = config.world, build_env(config.game)
-    if world.dataset:
+def _collect(config: Config, path: Path, say: Callable[..., None]) -> str:
+    """Makes the dataset if it is not there yet, and returns its hash."""
+    world = config.world
+    if world.dataset and not path.exists():
         shutil.copyfile(Path(world.dataset).expanduser(), path.with_suffix(".tmp")).rename(path)
-        return
-    teacher = _teacher(config)
-    obs = getattr(env.game, "obs", None)
-    datasets.collect(
-        teacher, path, episodes=world.episodes, noise=world.noise, obs=obs, seed=config.run.seed
-    )
+    elif not path.exists():
+        say("Collecting:", path)
+        obs = getattr(build_env(config.game)[0].game, "obs", None)
+        options: dict[str, Any] = {"episodes": world.episodes, "noise": world.noise, "obs": obs}
+        datasets.collect(_teacher(config), path, seed=config.run.seed, **options)
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _split(frames: Frames, config: Config) -> Split:
@@ -128,19 +133,24 @@ def _split(frames: Frames, config: Config) -> Split:
 
 def _fit(stage: Path, parent: RunFolder, model: RSSM, split: Split, *, quiet: bool) -> None:
     learner, updates = Fit(model), model.config.model_updates
-    if (stage / "run.json").exists():
-        folder = RunFolder.open(stage)
-    else:
-        size = learner.steps_per_update
-        settings = {
-            "seeds": 1,
-            "total_steps": updates * size,
-            "log_every": 25 * size,
-            "eval_every": max(updates // 4, 1) * size,
-            "best_by": "score",
-            "stop_at_score": None,
-        }
+    size = learner.steps_per_update
+    settings = {
+        "seeds": 1,
+        "total_steps": updates * size,
+        "log_every": 25 * size,
+        "eval_every": max(updates // 4, 1) * size,
+        "best_by": "score",
+        "stop_at_score": None,
+    }
+    folder = RunFolder(stage, overrides.override(parent.config, settings))
+
+    def claim() -> None:
+        if RunFolder.exists(stage):
+            return overrides.require_resumable(RunFolder.open(stage).config, folder.config)
         about = parent.about | {"id": parent.about["id"] + "-model", "stage": "model"}
-        folder = RunFolder.create(stage, overrides.override(parent.config, settings), about)
-    with dashboards(folder) as boards:
-        Runner(learner, Inputs(None, np.int32(updates), split), folder).run(boards, quiet=quiet)
+        with RunFolder.create(stage, folder.config, about):
+            return None  # the run's own lock covers its stages
+
+    cluster.on_first(claim)
+    with Dashboards(folder) as dashboards:
+        Runner(learner, Inputs(None, np.int32(updates), split), folder).run(dashboards, quiet=quiet)

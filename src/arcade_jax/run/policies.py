@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-import jax
-
 from arcade_jax import pretrained
 from arcade_jax.config import overrides, presets
 from arcade_jax.config.schema import Config
+from arcade_jax.envs.env import Tree
 from arcade_jax.errors import InputError, require_known
 from arcade_jax.rl.policy import Policy
 from arcade_jax.run import checkpoints, devices
@@ -14,7 +13,7 @@ from arcade_jax.run.assembly import blank_policy
 from arcade_jax.run.folder import FORMAT_VERSION, RunFolder, SeedFolder, require_readable
 
 
-def save_policy(directory: Path, policy: Policy, config: Config, env_steps: int) -> None:
+def save_policy(directory: Path, weights: Tree, config: Config, env_steps: int) -> None:
     """Writes the weights with all that is needed to rebuild the policy, and how it was trained."""
     record = {
         "format_version": FORMAT_VERSION,
@@ -24,7 +23,7 @@ def save_policy(directory: Path, policy: Policy, config: Config, env_steps: int)
         "env_steps": env_steps,
         **devices.describe(),
     }
-    checkpoints.save(directory, policy.weights, record, keep=1)
+    checkpoints.save(directory, weights, record, keep=1)
 
 
 def load_policy(name: str | Path, *, greedy: bool | None = None, final: bool = False) -> Policy:
@@ -41,7 +40,7 @@ def load_policy(name: str | Path, *, greedy: bool | None = None, final: bool = F
     require_readable(record, directory)
     policy = blank_policy(overrides.from_settings(record["config"]))
     return policy.replace(
-        weights=jax.device_get(checkpoints.read_arrays(directory, policy.weights)),
+        weights=checkpoints.read(directory, policy.weights)[0],
         greedy=policy.greedy if greedy is None else greedy,
     )
 

@@ -1,48 +1,168 @@
-"""A learner's compiled programs, over all seeds."""
+"""A learner's compiled programs, over all seeds and devices."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from arcade_jax.envs.arrays import at
 from arcade_jax.envs.env import Tree
 from arcade_jax.learners.learner import Inputs, Learner
-from arcade_jax.rl.metrics import Metrics, combine
+from arcade_jax.rl import shards
 from arcade_jax.run import devices
+
+CHUNK = 1024
+"""The most updates in one call."""
+
+Sums = dict[str, list[float]]
+"""The total and the weight of each of one seed's metrics."""
+
+_SHARED = PartitionSpec()
 
 
 class Program:
-    """`init(keys, inputs)` and `advance(states, inputs, count)`, with a leading seed axis."""
+    """Runs a learner's updates on states whose leaves have a leading seed axis.
 
-    def __init__(self, learner: Learner, chunk_steps: int) -> None:
-        self.chunk = chunk = max(1, chunk_steps // learner.steps_per_update)
-        update = jax.jit(learner.update)  # so that `eval_shape` and `cond` share one trace
+    Attributes:
+        inputs: The learner's, on every device.
+        layout: The shape and the sharding of each leaf of the states.
+        compiled: The scan over a chunk of updates, once `start` is done.
+    """
 
-        def advance(state: Tree, inputs: Inputs, count: Array) -> tuple[Tree, Metrics]:
-            """Runs `count` updates, at most `chunk`. A short last chunk compiles nothing new."""
-            shapes = jax.eval_shape(update, state, inputs)[1]
-            nothing = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
+    compiled: jax.stages.Compiled
 
-            def step(state: Tree, wanted: Array) -> tuple[Tree, Metrics]:
-                return jax.lax.cond(
-                    wanted, update, lambda state, _: (state, nothing), state, inputs
-                )
-
-            state, metrics = jax.lax.scan(step, state, jnp.arange(chunk) < count)
-            return state, combine(metrics)
-
-        self.init = jax.jit(_over_seeds(learner.init))
-        self.advance = jax.jit(
-            _over_seeds(advance), donate_argnums=0, compiler_options=devices.compiler_options()
+    def __init__(self, learner: Learner, inputs: Inputs, seeds: Sequence[int], mesh: Mesh) -> None:
+        self.learner, self.mesh = learner, mesh
+        self.inputs = self._share(inputs)
+        self._seeds = np.array(seeds, np.int32)
+        self._init = jax.jit(
+            _over_seeds(lambda seed, inputs: learner.init(jax.random.key(seed), inputs))
         )
+        self._export = jax.jit(lambda states, inputs, i: learner.export(at(states, i), inputs))
+        self._specs, self.layout = self._find_layout()
+        self._names: list[str] = []
+
+    def start(self, states: Tree = None) -> Future:
+        """Compiles the update, and builds the first states if none are given, in the background."""
+        init = jax.jit(self._spread(self._init, (_SHARED, _SHARED), self._specs))
+
+        def prepare() -> Tree:
+            with ThreadPoolExecutor(1) as pool:
+                lowered = self._lower()
+                first = pool.submit(lambda: states or init(self._seeds, self.inputs))
+                self.compiled = lowered.compile()
+                return first.result()
+
+        return ThreadPoolExecutor(1).submit(prepare)
+
+    def export(self, states: Tree, index: int) -> Any:
+        """What one seed has learned, on the host."""
+        here = jax.tree.map(lambda leaf: leaf.addressable_data(0), (states, self.inputs))
+        return jax.device_get(self._export(*here, index))
+
+    @property
+    def weights(self) -> Tree:
+        """The shapes of the weights that `export` gives."""
+        shapes = jax.eval_shape(self._export, self.layout, self.inputs, 0).weights
+        return jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype), shapes)
+
+    def advance(
+        self, states: Tree, sums: Sequence[Sums], counts: Sequence[int]
+    ) -> tuple[Tree, list[Sums]]:
+        """Runs up to `CHUNK` updates of each seed, and adds their metrics to its sums.
+
+        The states are donated. How a run is cut into calls changes no bit of its result.
+        """
+        table = np.array([[each.get(name, (0, 0)) for name in self._names] for each in sums], "f4")
+        states, table = self.compiled(states, table, np.array(counts, np.int32), self.inputs)
+        return states, [dict(zip(self._names, rows, strict=True)) for rows in table.tolist()]
+
+    def _lower(self) -> jax.stages.Lowered:
+        """The scan over a chunk of updates."""
+
+        @jax.jit  # so that `eval_shape` and `cond` share one trace
+        def update(state: Tree, inputs: Inputs) -> tuple[Tree, Array]:
+            state, metrics = self.learner.update(state, inputs)
+            self._names = sorted(metrics)
+            sums = jnp.array([[metrics[n].total, metrics[n].weight] for n in self._names])
+            return state, shards.total(sums)
+
+        def advance_all(states: Tree, sums: Array, counts: Array, inputs: Inputs) -> Tree:
+            def advance(seed: tuple[Tree, Array, Array]) -> tuple[Tree, Array]:
+                # Under `vmap`, a count for each seed would turn `cond` into a copy of the state.
+                count = counts.max() if _side_by_side(counts) else seed[2]
+
+                def run(state: Tree, sums: Array) -> tuple[Tree, Array]:
+                    state, more = update(state, inputs)
+                    return state, sums + more
+
+                def step(loop: tuple[Tree, Array], index: Array) -> tuple[Tree, None]:
+                    return jax.lax.cond(index < count, run, lambda *same: same, *loop), None
+
+                return jax.lax.scan(step, seed[:2], jnp.arange(CHUNK))[0]
+
+            return _over_seeds(advance)((states, sums, counts))
+
+        def measure(states: Tree, inputs: Inputs) -> Array:
+            return jax.vmap(lambda _: update(at(states, 0), inputs)[1])(self._seeds)
+
+        sums = jax.eval_shape(
+            self._spread(measure, (self._specs, _SHARED), _SHARED), self.layout, self.inputs
+        )
+        specs = (self._specs, _SHARED)
+        spread = self._spread(advance_all, (*specs, _SHARED, _SHARED), specs)
+        jitted = jax.jit(
+            spread,
+            donate_argnums=0,
+            compiler_options=devices.compiler_options(len(self.mesh.local_devices)),
+        )
+        table = np.zeros(sums.shape, np.float32)
+        return jitted.lower(self.layout, table, self._seeds, self.inputs)
+
+    def _find_layout(self) -> tuple[Tree, Tree]:
+        """A leaf is sharded along the axis that `init` makes shorter when there are shards."""
+        whole = jax.eval_shape(self._init, self._seeds, self.inputs)
+        spread = self._spread(self._init, (_SHARED, _SHARED), _SHARED)
+        part = jax.eval_shape(spread, self._seeds, self.inputs)
+
+        def spec(whole: Array, part: Array) -> PartitionSpec:
+            sizes = zip(whole.shape, part.shape, strict=True)
+            return PartitionSpec(*(None if a == b else shards.AXIS for a, b in sizes))
+
+        def placed(leaf: Array, spec: PartitionSpec) -> jax.ShapeDtypeStruct:
+            sharding = NamedSharding(self.mesh, spec)
+            return jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=sharding)
+
+        specs = jax.tree.map(spec, whole, part)
+        return specs, jax.tree.map(placed, whole, specs)
+
+    def _spread(self, function: Callable, in_specs: Tree, out_specs: Tree) -> Callable:
+        # Unchecked, or every loop in a user's game would have to declare what varies by device.
+        return jax.shard_map(
+            function, mesh=self.mesh, in_specs=in_specs, out_specs=out_specs, check_vma=False
+        )
+
+    def _share(self, tree: Tree) -> Tree:
+        everywhere = NamedSharding(self.mesh, _SHARED)
+        return jax.tree.map(
+            lambda leaf: jax.make_array_from_process_local_data(everywhere, np.asarray(leaf)), tree
+        )
+
+
+def _side_by_side(seeds: Tree) -> bool:
+    return devices.has_accelerator() and len(jax.tree.leaves(seeds)[0]) > 1
 
 
 def _over_seeds(function: Callable) -> Callable:
     """Maps over the first argument: side by side on an accelerator, in turn on a CPU."""
 
     def mapped(seeds: Tree, *shared: Tree) -> Tree:
-        if devices.has_accelerator() and len(jax.tree.leaves(seeds)[0]) > 1:
+        if _side_by_side(seeds):
             return jax.vmap(lambda seed: function(seed, *shared))(seeds)
         return jax.lax.map(lambda seed: function(seed, *shared), seeds)
 

@@ -8,7 +8,7 @@ import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-_PLAIN_SECONDS = 10
+_LIVE_SECONDS, _PLAIN_SECONDS = 0.25, 10
 
 
 class ProgressBar:
@@ -26,7 +26,7 @@ class ProgressBar:
             disable=quiet or not self._live,
         )
         self._task = self._bar.add_task("compiling", completed=done, total=total)
-        self._total, self._scores, self._printed = total, "", -np.inf
+        self._total, self._scores, self._shown = total, "", -np.inf
 
     def __enter__(self) -> "ProgressBar":
         self._bar.start()
@@ -37,14 +37,19 @@ class ProgressBar:
             self._bar.stop()
 
     def show(self, rows: list[dict[str, float]]) -> None:
-        """Takes each seed's latest metrics."""
+        """Takes each seed's latest metrics, to be shown from the next `advance` on."""
         if scored := [row for row in rows if "train/score" in row]:
             score, success = np.mean([(r["train/score"], r["train/success"]) for r in scored], 0)
             self._scores = f"  score {score:,.1f}  success {success:.0%}"
-        steps, speed = rows[0]["env_steps"], rows[0]["time/steps_per_second"]
-        left = datetime.timedelta(seconds=round((self._total - steps) * len(rows) / speed))
+
+    def advance(self, steps: int, seeds: int, speed: float) -> None:
+        """Takes each seed's steps so far, and the steps a second of all of them together."""
+        left = datetime.timedelta(seconds=round((self._total - steps) * seeds / speed))
         text = f"{steps / 1e6:.1f} M steps  {speed:,.0f}/s{self._scores}  {left} left"
-        self._bar.update(self._task, completed=steps, description=text, refresh=True)
-        if not self._live and time.monotonic() - self._printed > _PLAIN_SECONDS:
-            self._console.print(text)
-            self._printed = time.monotonic()
+        self._bar.update(self._task, completed=steps, description=text)
+        if time.monotonic() - self._shown > (_LIVE_SECONDS if self._live else _PLAIN_SECONDS):
+            self._shown = time.monotonic()
+            if self._live:
+                self._bar.refresh()
+            else:
+                self._console.print(text)

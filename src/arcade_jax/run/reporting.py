@@ -14,7 +14,8 @@ from arcade_jax.view.comparison import Comparison, Trial
 from arcade_jax.view.report import write_report
 
 # Runs that differ only in these are seeds of one method.
-_INCIDENTAL = ("seed", "seeds", "wandb", "save_seconds", "final_episodes")
+_INCIDENTAL = {"seed", "seeds", "devices", "save_seconds", "final_episodes"}
+_INCIDENTAL |= {name for name in overrides.SECTION_OF if name.startswith("wandb")}
 
 
 def report(
@@ -75,7 +76,7 @@ def _check(folders: list[RunFolder]) -> None:
     for folder in folders:
         for seed in folder.seeds.values():
             evaluated = any("eval/score" in row for row in seed.read_metrics())
-            if not (evaluated and checkpoints.exists(seed.policy(final=True))):
+            if not (evaluated and checkpoints.saved(seed.policy(final=True))):
                 raise InputError(f"{seed.path} has no evaluation or no policy yet; resume it first")
 
 

@@ -1,53 +1,73 @@
-"""The training loop. It drives any `Learner`, and logs, evaluates and saves between chunks."""
+"""The training loop. It drives any `Learner`, and logs, evaluates and saves between calls."""
 
 import contextlib
+import dataclasses
+import logging
 import math
 import time
-from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
+from typing import Any
 
 import jax
 import numpy as np
 
 from arcade_jax.config import overrides
 from arcade_jax.envs.env import Tree
+from arcade_jax.errors import TrainingError
 from arcade_jax.learners.learner import Inputs, Learner
-from arcade_jax.rl.metrics import Metrics
-from arcade_jax.rl.policy import Policy
 from arcade_jax.rl.rollout import reported
-from arcade_jax.run import checkpoints
+from arcade_jax.run import checkpoints, cluster, devices
+from arcade_jax.run.dashboards import Dashboards
 from arcade_jax.run.folder import RunFolder
 from arcade_jax.run.interrupts import deferred_interrupts
 from arcade_jax.run.loggers import JsonLines, Logger, TensorBoard
 from arcade_jax.run.policies import save_policy
-from arcade_jax.run.program import Program
+from arcade_jax.run.program import CHUNK, Program, Sums
 from arcade_jax.run.progress import ProgressBar
 
 _LEAST_ROWS = 10  # even a very short run gets a curve
+_CALL_SECONDS = 1.0  # a signal or a save waits for the call in progress
+
+_log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass
+class Standing:
+    """How one seed's training stands, beyond its arrays."""
+
+    sums: Sums = dataclasses.field(default_factory=dict)  # since its last row of metrics
+    best: dict[str, float] = dataclasses.field(default_factory=dict)  # its best evaluation
+    top_score: float | None = None
+    diverged_at: int | None = None  # the env steps at which it was stopped
 
 
 class Runner:
-    """One run, taken up where its folder's last checkpoint left it."""
+    """One run, taken up where its folder's last whole checkpoint left it."""
 
     def __init__(
         self, learner: Learner, inputs: Inputs, folder: RunFolder, *, earlier_seconds: float = 0
     ) -> None:
-        self.learner, self.inputs, self.folder = learner, inputs, folder
-        self.config = folder.config.run
-        self.total_updates = int(inputs.total_updates)
-        self.program = Program(learner, self.config.log_every)
-        self.keys = jax.vmap(jax.random.key)(np.array(list(folder.seeds), np.int32))
-
-        self.states: Tree = None
-        self.updates = 0
-        # Each seed's best evaluation and its weights; the latest weights, until there is one.
-        self.best: list[dict[str, float]] = [{} for _ in folder.seeds]
-        self.best_weights: list[Tree] = [None for _ in folder.seeds]
-        self.top_scores: list[float | None] = [None for _ in folder.seeds]
         self._began = time.monotonic() - earlier_seconds
+        self.learner, self.inputs, self.folder = learner, inputs, folder
+        self.config, self.seeds = folder.config.run, list(folder.seeds)
+        self.program = Program(
+            learner, inputs, self.seeds, devices.mesh(learner, self.config.devices)
+        )
+        self.total_updates = int(inputs.total_updates)
+        self.row_updates = min(
+            max(self.config.log_every // learner.steps_per_update, 1),
+            math.ceil(self.total_updates / _LEAST_ROWS),
+        )
+        self.states: Tree = None
+        self.updates = self.logged_updates = 0
+        self.standings = [Standing() for _ in self.seeds]
+        # Of each seed's best evaluation; until it has had one, its last finite weights.
+        self.best_weights: list[Tree] = []
+        self._saved_best: list[Tree] = [None for _ in self.seeds]
+        self._busy_seconds, self._busy_updates = 0.0, 0
         # The first save writes the state before any policy, so a policy alone means a lost state.
         saved = [folder.checkpoints, *(seed.policy() for seed in folder.seeds.values())]
-        if any(map(checkpoints.exists, saved)):
+        if cluster.on_first(lambda: any(map(checkpoints.saved, saved))):
             self._restore()
 
     @property
@@ -61,140 +81,192 @@ class Runner:
 
     @property
     def finished(self) -> bool:
-        goal = self.config.stop_at_score
-        reached = goal is not None and all(s is not None and s >= goal for s in self.top_scores)
-        return reached or self.updates >= self.total_updates
+        goal = math.inf if self.config.stop_at_score is None else self.config.stop_at_score
+        going = (each.top_score for each in self.standings if each.diverged_at is None)
+        reached = all(score is not None and score >= goal for score in going)
+        return reached or self.logged_updates >= self.total_updates
 
-    def run(self, dashboards: Mapping[int, Logger], *, quiet: bool = False) -> None:
+    def run(self, dashboards: Dashboards, *, quiet: bool = False) -> None:
         """Trains until finished. On Ctrl-C or SIGTERM it saves first, and then raises."""
         if self.finished:
             self._save_policies()  # the last save may have been cut short
-            return
+        else:
+            self._train(dashboards, quiet)
+        if all(each.diverged_at is not None for each in self.standings):
+            raise TrainingError(
+                f"the loss stopped being finite by step {self.env_steps:,}; the best policy before "
+                "that is kept. Try a lower learning_rate, or check the rewards and observations"
+            )
+
+    def best_policy(self, index: int) -> Any:
+        """What a seed had learned at its best evaluation."""
+        return self._export(index).replace(weights=self.best_weights[index])
+
+    def _train(self, dashboards: Dashboards, quiet: bool) -> None:
         total_steps = self.total_updates * self.learner.steps_per_update
         with contextlib.ExitStack() as stack:
             bar = stack.enter_context(ProgressBar(self.env_steps, total_steps, quiet=quiet))
-            loggers = [self._open_loggers(seed, stack) for seed in self.folder.seeds]
-            for seed_loggers, dashboard in zip(loggers, dashboards.values(), strict=False):
-                seed_loggers.append(dashboard)
-            self._compile()
+            started = self.program.start(self.states)
+            loggers = {seed: self._open_loggers(seed, stack) for seed in self.seeds}
+            self.states = started.result()
+            self.best_weights = self.best_weights or self._latest_weights()
             interrupted = stack.enter_context(deferred_interrupts())
-            saved = self.seconds
-            while not (self.finished or interrupted()):
-                if self.seconds - saved >= self.config.save_seconds:
+            saved, count = self.seconds, 1
+            while not self.finished:
+                due = self.seconds - saved >= self.config.save_seconds
+                stop, save, count = cluster.greatest(interrupted(), due, count)
+                if stop:
+                    break
+                if save:
                     self._save()
                     saved = self.seconds
-                rows = self._advance()
-                for row, seed_loggers in zip(rows, loggers, strict=True):
-                    for logger in seed_loggers:
+                if self.updates < self._next_row:
+                    count = self._advance(count)
+                    bar.advance(self.env_steps, len(self.seeds), self._speed)
+                    continue
+                rows = self._rows()
+                for seed, row in rows.items():
+                    dashboards.log(seed, row)
+                    for logger in loggers[seed]:
                         logger.log(row)
-                bar.show(rows)
+                bar.show(list(rows.values()))
             self._save()
 
-    def _compile(self) -> None:
-        """Compiles the update while another thread builds the first state."""
-        shapes = self.program.init.eval_shape(self.keys, self.inputs)
-        with ThreadPoolExecutor(1) as pool:
-            first = pool.submit(lambda: self.states or self.program.init(self.keys, self.inputs))
-            self._run_chunk = self.program.advance.lower(shapes, self.inputs, np.int32(0)).compile()
-            self.states = first.result()
-
-    def _advance(self) -> list[dict[str, float]]:
-        """Runs one chunk, evaluates if that is due, and returns each seed's row of metrics."""
-        before, began = self.env_steps, self.seconds
-        count = min(
-            self.program.chunk,
-            math.ceil(self.total_updates / _LEAST_ROWS),
-            self.total_updates - self.updates,
+    @property
+    def _next_row(self) -> int:
+        return min(
+            (self.logged_updates // self.row_updates + 1) * self.row_updates, self.total_updates
         )
-        self.states, metrics = self._run_chunk(self.states, self.inputs, np.int32(count))
-        metrics = jax.device_get(metrics)
+
+    @property
+    def _speed(self) -> float:
+        """Steps a second over all seeds, since the last row."""
+        steps = self._busy_updates * self.learner.steps_per_update * len(self.seeds)
+        return steps / max(self._busy_seconds, 1e-9)
+
+    def _advance(self, count: int) -> int:
+        """Runs at most `count` updates, and returns how many the next call should."""
+        count, began = min(count, self._next_row - self.updates), self.seconds
+        self.states, sums = self.program.advance(
+            self.states,
+            [each.sums for each in self.standings],
+            [count if each.diverged_at is None else 0 for each in self.standings],
+        )
+        for standing, more in zip(self.standings, sums, strict=True):
+            standing.sums = more
         self.updates += count
-        speed = (self.env_steps - before) * len(self.keys) / (self.seconds - began)
+        self._busy_updates += count
+        self._busy_seconds += self.seconds - began
+        return int(np.clip(_CALL_SECONDS * self._busy_updates / self._busy_seconds, 1, CHUNK))
 
-        period = self.config.eval_every
-        due = self.finished or self.env_steps // period > before // period
-        return [
-            {
+    def _rows(self) -> dict[int, dict[str, float]]:
+        """Evaluates if that is due, and returns a row of metrics for each seed that goes on."""
+        period, before = self.config.eval_every, self.logged_updates * self.learner.steps_per_update
+        due = self.updates >= self.total_updates or self.env_steps // period > before // period
+        rows = {}
+        for index, (seed, standing) in enumerate(zip(self.seeds, self.standings, strict=True)):
+            sums, standing.sums = standing.sums, {}
+            if standing.diverged_at is not None:
+                continue
+            losses = [values for name, values in sums.items() if name.startswith("loss/")]
+            policy = self._export(index) if due else None
+            if not _is_finite((losses, policy and policy.weights)):
+                standing.diverged_at = self.env_steps
+                _log.warning(
+                    f"Seed {seed} is stopped: by step {self.env_steps:,} its loss was not finite."
+                )
+                continue
+            rows[seed] = {
                 "env_steps": self.env_steps,
-                **_values(metrics, index),
-                **(self._evaluate(index) if due else {}),
+                **_means(sums),
+                **(self._evaluate(index, policy) if due else {}),
                 "time/seconds": self.seconds,
-                "time/steps_per_second": speed,
+                "time/steps_per_second": self._speed,
             }
-            for index in range(len(self.keys))
-        ]
+        self.logged_updates, self._busy_updates, self._busy_seconds = self.updates, 0, 0.0
+        return rows
 
-    def _evaluate(self, index: int) -> dict[str, float]:
-        state = _pick(self.states, index)
-        key = jax.random.fold_in(self.keys[index], 2**30 + self.updates % 2**29)
-        episodes = jax.device_get(self.learner.evaluate(key, state, self.inputs))
-        means = {name: float(np.mean(values)) for name, values in reported(episodes).items()}
+    def _evaluate(self, index: int, policy: Any) -> dict[str, float]:
+        def measure() -> dict[str, float]:
+            key = jax.random.key(self.seeds[index])
+            key = jax.random.fold_in(key, 2**30 + self.updates % 2**29)
+            episodes = jax.device_get(self.learner.evaluate(key, policy, self.inputs))
+            return {name: float(np.mean(values)) for name, values in reported(episodes).items()}
 
-        top = self.top_scores[index]
-        self.top_scores[index] = means["score"] if top is None else max(top, means["score"])
-        weights = jax.device_get(self.learner.export(state, self.inputs).weights)
-        finite = all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(weights))
-        measure = self.config.best_by
-        if finite and means[measure] >= self.best[index].get(measure, -math.inf):
-            self.best[index] = means | {"env_steps": self.env_steps}
-            self.best_weights[index] = weights
+        means, standing, by = cluster.on_first(measure), self.standings[index], self.config.best_by
+        if standing.top_score is None or means["score"] > standing.top_score:
+            standing.top_score = means["score"]
+        if means[by] >= standing.best.get(by, -math.inf):
+            standing.best = means | {"env_steps": self.env_steps}
+            self.best_weights[index] = policy.weights
         return {f"eval/{name}": value for name, value in means.items()}
 
-    def _policy(self, index: int) -> Policy:
-        return self.learner.export(_pick(self.states, index), self.inputs)
+    def _export(self, index: int) -> Any:
+        return self.program.export(self.states, index)
+
+    def _latest_weights(self) -> list[Tree]:
+        """Each seed's; in place of any that are not finite, its best."""
+        latest = [self._export(index).weights for index in range(len(self.seeds))]
+        return [
+            best if standing.diverged_at is not None or not _is_finite(own) else own
+            for own, best, standing in zip(
+                latest, self.best_weights or latest, self.standings, strict=True
+            )
+        ]
 
     def _save(self) -> None:
-        for index, best in enumerate(self.best):
-            if not best:
-                self.best_weights[index] = jax.device_get(self._policy(index).weights)
+        for index, weights in enumerate(self._latest_weights()):
+            if not self.standings[index].best:
+                self.best_weights[index] = weights
+        record = {
+            "config": self.folder.config.model_dump(mode="json"),
+            "updates": self.updates,
+            "logged_updates": self.logged_updates,
+            "seconds": self.seconds,
+            "standings": [dataclasses.asdict(each) for each in self.standings],
+        }
         arrays = {"states": self.states, "best": self.best_weights}
-        names = ("updates", "seconds", "best", "top_scores")
-        record = {name: getattr(self, name) for name in names}
         checkpoints.save(self.folder.checkpoints, arrays, record, keep=2)
         self._save_policies()
 
     def _save_policies(self) -> None:
-        for index, (seed, folder) in enumerate(self.folder.seeds.items()):
+        for index, latest in enumerate(self._latest_weights()):
+            seed, best = self.seeds[index], self.best_weights[index]
+            folder = self.folder.seeds[seed]
             config = overrides.override(self.folder.config, {"seed": seed, "seeds": 1})
-            latest = self._policy(index)
             save_policy(folder.policy(final=True), latest, config, self.env_steps)
-            steps = int(self.best[index].get("env_steps", self.env_steps))
-            save_policy(
-                folder.policy(), latest.replace(weights=self.best_weights[index]), config, steps
-            )
+            if best is not self._saved_best[index]:
+                steps = int(self.standings[index].best.get("env_steps", self.env_steps))
+                save_policy(folder.policy(), best, config, steps)
+                self._saved_best[index] = best
 
     def _restore(self) -> None:
-        record = checkpoints.read_record(self.folder.checkpoints)
-        self.updates, self.best = record["updates"], record["best"]
-        self.top_scores = record["top_scores"]
+        like = {"states": self.program.layout, "best": [self.program.weights] * len(self.seeds)}
+        arrays, record = checkpoints.read(self.folder.checkpoints, like)
+        self.states, self.best_weights = arrays["states"], arrays["best"]
+        self.updates, self.logged_updates = record["updates"], record["logged_updates"]
+        self.standings = [Standing(**each) for each in record["standings"]]
         self._began -= record["seconds"]
 
-        states = self.program.init.eval_shape(self.keys, self.inputs)
-        weights = jax.eval_shape(
-            lambda s: self.learner.export(_pick(s, 0), self.inputs).weights, states
-        )
-        like = {"states": states, "best": [weights] * len(self.keys)}
-        arrays = checkpoints.read_arrays(self.folder.checkpoints, like)
-        self.states, self.best_weights = arrays["states"], jax.device_get(arrays["best"])
-
     def _open_loggers(self, seed: int, stack: contextlib.ExitStack) -> list[Logger]:
+        if not cluster.leads():
+            return []
         folder = self.folder.seeds[seed]
         folder.path.mkdir(exist_ok=True)
-        return [
-            stack.enter_context(contextlib.closing(kind(folder, self.env_steps)))
-            for kind in (JsonLines, TensorBoard)
-        ]
+        folder.evaluation.unlink(missing_ok=True)  # it was of a shorter run
+        steps = self.logged_updates * self.learner.steps_per_update
+        kinds: list[Callable[..., Logger]] = [JsonLines, TensorBoard]
+        return [stack.enter_context(contextlib.closing(kind(folder, steps))) for kind in kinds]
 
 
-@jax.jit
-def _pick(tree: Tree, index: int) -> Tree:
-    return jax.tree.map(lambda leaf: leaf[index], tree)
+def _is_finite(tree: Tree) -> bool:
+    return all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(tree))
 
 
-def _values(metrics: Metrics, index: int) -> dict[str, float]:
-    """One seed's means. One with no weight, such as a score when no episode ended, is left out."""
+def _means(sums: Sums) -> dict[str, float]:
+    """One with no weight, such as a score when no episode ended, is left out."""
     return {
-        name: float(mean.total[index] / mean.weight[index])
-        for name, mean in metrics.items()
-        if mean.weight[index] > 0 and np.isfinite(mean.total[index])
+        name: total / weight
+        for name, (total, weight) in sums.items()
+        if weight > 0 and math.isfinite(total)
     }

@@ -51,7 +51,8 @@ def find_starts(model: RSSM, weights: Tree, key: Array, replay: Replay) -> Start
     def batch(memory: Array, key: Array) -> tuple[Array, Starts]:
         sample_key, filter_key = jax.random.split(key)
         frames = replay.sample(sample_key, specs, length=length, count=_START_WINDOWS)
-        latents = model.filter(weights, filter_key, frames, memory).latents
+        keys = jax.random.split(filter_key, _START_WINDOWS)
+        latents = model.filter(weights, keys, frames, memory).latents
         return latents.memory[-1], merge_axes(at(_as_starts(latents, frames.terminated), later))
 
     batches = -(-model.config.dream_starts // (_START_WINDOWS * (length - later.start)))

@@ -12,6 +12,7 @@ from jax import Array
 from arcade_jax.config.schema import WorldConfig
 from arcade_jax.envs.arrays import at, merge_axes
 from arcade_jax.envs.env import Spec, Tree
+from arcade_jax.rl import shards
 from arcade_jax.rl.metrics import Mean, Metrics
 from arcade_jax.rl.replay import Frames
 from arcade_jax.world_model import likelihoods
@@ -37,7 +38,10 @@ def model_loss(
     values that are shown, and with the memory that they ended with.
     """
     config, stop = model.config, jax.lax.stop_gradient
-    filtered = model.filter(weights, key, windows.frames.replace(obs=windows.shown), windows.memory)
+    keys = shards.keys(key, len(windows.memory))
+    filtered = model.filter(
+        weights, keys, windows.frames.replace(obs=windows.shown), windows.memory
+    )
     # A window's first state has no past, so nothing of the transition into it could be known.
     last = at({"obs": windows.shown, "scene": windows.frames.scene}, np.s_[:-1])
     filtered, frames = at((filtered, windows.frames), np.s_[1:])
@@ -66,7 +70,7 @@ def model_loss(
     losses |= {"obs": obs_loss, "scene": scene_loss}
     scales = dict.fromkeys(("reward", "terminated", "died"), config.outcome_weight)
     scales["representation"] = config.representation_weight
-    total = jnp.array([scales.get(name, 1) * mean.value for name, mean in losses.items()]).sum()
+    total = jnp.array([scales.get(name, 1) * mean.share for name, mean in losses.items()]).sum()
 
     guess = functools.partial(_guessed, frames.first)
     guessed = jax.tree.map(guess, model.specs["obs"], outputs, windows.frames.obs)

@@ -42,7 +42,9 @@ def foresee(model: RSSM, weights: Tree, key: Array, frames: Frames) -> tuple[Tre
         judged from the real frames before it.
     """
     filter_key, dream_key = jax.random.split(key)
-    latents = model.filter(weights, filter_key, frames).latents
+    latents = model.filter(
+        weights, jax.random.split(filter_key, frames.first.shape[1]), frames
+    ).latents
     latent, scene = at((latents, frames.scene), CONTEXT - 1)
     dreamt = open_loop(model, weights, dream_key, latent, scene, frames.action[CONTEXT:])
     # The outcome is read from the memory, which has not yet taken in the frame of its own step.

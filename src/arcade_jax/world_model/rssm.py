@@ -105,16 +105,17 @@ class RSSM:
         return Latent(*self._filter_step(weights, (latent.memory, latent.sample), inputs)[0], obs)
 
     def filter(
-        self, weights: Tree, key: Array, frames: Frames, memory: Array | None = None
+        self, weights: Tree, keys: Array, frames: Frames, memory: Array | None = None
     ) -> Filtered:
-        """Observes `[T, B]` frames, starting with a blank memory or the one given."""
+        """Observes `[T, B]` frames with `[B]` keys, from a blank memory or the one given."""
         (steps, count), (obs, action) = frames.first.shape, merge_axes((frames.obs, frames.action))
         embeddings, start = self.embed(weights, obs), self.blank(count)
         # The first frame stands in for the one before it.
         before = jax.tree.map(lambda x: jnp.concatenate([x[:count], x[:-count]]), (embeddings, obs))
         causes = self._cause(weights, before[0], before[1], action).reshape(steps, count, -1)
         embeddings = embeddings.reshape(steps, count, -1)
-        noise = jax.random.gumbel(key, (steps, *start.sample.shape))
+        draw = functools.partial(jax.random.gumbel, shape=(steps, *start.sample.shape[1:]))
+        noise = jax.vmap(draw, out_axes=1)(keys)
         memories, samples, posteriors = jax.lax.scan(
             functools.partial(self._filter_step, weights),
             (start.memory if memory is None else memory, start.sample),

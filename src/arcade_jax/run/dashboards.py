@@ -1,0 +1,52 @@
+"""A run's W&B dashboards. They may fail, but never take the training with them."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from arcade_jax.errors import not_fatal
+from arcade_jax.run import cluster
+from arcade_jax.run.folder import RunFolder
+
+
+class Dashboards:
+    """One for each seed, unless W&B is disabled. They work in a thread, so training never waits."""
+
+    def __init__(self, folder: RunFolder, *, wanted: bool = True) -> None:
+        self._boards: dict[int, Any] = {}
+        self._worker = ThreadPoolExecutor(1)
+        if wanted and folder.config.run.wandb != "disabled" and cluster.leads():
+            for seed in folder.seeds:
+                self._worker.submit(self._open, folder, seed)
+
+    def log(self, seed: int, row: dict[str, float]) -> None:
+        self._later(seed, lambda board: board.log(row))
+
+    def conclude(self, seed: int, scores: dict[str, Any], videos: list[Path], steps: int) -> None:
+        """Adds the final evaluation, the clips and the best policy."""
+        self._later(seed, lambda board: board.conclude(scores, videos, steps))
+
+    def __enter__(self) -> "Dashboards":
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        self._worker.shutdown()
+        for board in self._boards.values():
+            with not_fatal("Closing W&B"):
+                board.close(failed=error is not None)
+
+    def _open(self, folder: RunFolder, seed: int) -> None:
+        with not_fatal("Starting W&B"):
+            from arcade_jax.run.wandb_logger import WandbLogger
+
+            self._boards[seed] = WandbLogger(folder, seed)
+
+    def _later(self, seed: int, action: Callable[[Any], None]) -> None:
+        def attempt() -> None:
+            if board := self._boards.pop(seed, None):  # after one failure it is left alone
+                with not_fatal("Logging to W&B"):
+                    action(board)
+                    self._boards[seed] = board
+
+        self._worker.submit(attempt)
