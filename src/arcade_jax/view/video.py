@@ -1,58 +1,90 @@
 """Video files."""
 
+import contextlib
 import itertools
-import os
+import subprocess
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-import imageio.v2 as imageio
-import jax.numpy as jnp
+import imageio_ffmpeg
 import numpy as np
-from jax import Array
-from PIL import Image
 
 from arcade_jax.errors import InputError, require_output
 
-_BAR_WIDTH = 6
 _LEAST_HEIGHT = 400  # players blur a smaller picture when they enlarge it
+_FASTEST_GIF = 50  # frames a second; browsers slow a faster one down to 10
+
+
+class _EncoderError(Exception):
+    """Why ffmpeg gave up."""
 
 
 def checked_path(path: str | Path) -> Path:
     """Returns a path that `write` can use, or raises `InputError`."""
     path = require_output(path)
-    if path.suffix.lower() not in (".gif", ".mp4"):
+    if path.suffix.lower() not in _ENCODERS:
         raise InputError(f"{path} must end in .gif or .mp4")
     return path
 
 
 def write(path: Path, frames: Iterable[np.ndarray], rate: float) -> None:
-    """Writes uint8 `[H, W, 3]` frames, `rate` of them a second."""
-    if path.suffix.lower() == ".gif":
-        _write_gif(path, frames, rate)
-    else:
-        _write_mp4(path, frames, rate)
+    """Writes uint8 `[H, W, 3]` frames, `rate` of them a second, holding one at a time.
+
+    Whatever is at `path` stays there until the new video is whole.
+
+    Raises:
+        OSError: If the encoder fails.
+    """
+    frames, suffix, target = iter(frames), path.suffix.lower(), path.resolve()
+    first = next(frames)
+    height, width = first.shape[:2]
+    source = f"-f rawvideo -pix_fmt rgb24 -s {width}x{height} -r {rate} -i -"
+    encode, frames = _ENCODERS[suffix], itertools.chain([first], frames)
+    with tempfile.TemporaryDirectory(prefix=".video-", dir=target.parent) as folder:
+        try:
+            draft = encode(Path(folder), source, frames)
+        except _EncoderError as error:
+            raise OSError(f"cannot write {path}: {error}") from error
+        draft.replace(target)
 
 
-def side_by_side(left: Array, right: Array) -> Array:
-    """Joins two clips `[T, H, W, 3]`, with a bar between them that fills as they play."""
-    steps, height = left.shape[:2]
-    filled = np.linspace(1, 0, height) <= np.linspace(0, 1, steps)[:, None]
-    bar = np.where(filled, 230, 60).astype(np.uint8)[..., None, None]
-    return jnp.concatenate([left, np.tile(bar, (1, 1, _BAR_WIDTH, 3)), right], axis=2)
+def _encode_gif(folder: Path, source: str, frames: Iterable[np.ndarray]) -> Path:
+    # The palette depends on every frame, so the frames wait for it on disk, without loss.
+    pacing = f"fps='min(source_fps,{_FASTEST_GIF})'"
+    _ffmpeg(folder, f"{source} -vf {pacing} -c:v qtrle frames.mov", frames)
+    _ffmpeg(folder, "-i frames.mov -vf palettegen palette.png")
+    painting = "paletteuse=dither=none:diff_mode=rectangle"
+    _ffmpeg(folder, f"-i frames.mov -i palette.png -lavfi {painting} draft.gif")
+    return folder / "draft.gif"
 
 
-def _write_gif(path: Path, frames: Iterable[np.ndarray], rate: float) -> None:
-    # A GIF counts in hundredths of a second, so durations are rounded without drift.
-    images = [Image.fromarray(frame).quantize(method=Image.Quantize.FASTOCTREE) for frame in frames]
-    ends = [10 * round(100 * index / rate) for index in range(len(images) + 1)]
-    durations = [end - start for start, end in itertools.pairwise(ends)]
-    images[0].save(path, save_all=True, append_images=images[1:], duration=durations, loop=0)
+def _encode_mp4(folder: Path, source: str, frames: Iterable[np.ndarray]) -> Path:
+    zoom = f"ceil({_LEAST_HEIGHT}/ih)"
+    sizing = f"scale=iw*{zoom}:ih*{zoom}:flags=neighbor,pad=ceil(iw/2)*2:ceil(ih/2)*2"
+    coding = "-c:v libx264 -preset veryfast -crf 16 -pix_fmt yuv420p -movflags +faststart"
+    _ffmpeg(folder, f"{source} -vf {sizing} {coding} draft.mp4", frames)
+    return folder / "draft.mp4"
 
 
-def _write_mp4(path: Path, frames: Iterable[np.ndarray], rate: float) -> None:
-    # Otherwise imageio starts ffmpeg by a bare fork, which is unsafe beside JAX's threads.
-    os.environ.setdefault("IMAGEIO_FFMPEG_NO_PREVENT_SIGINT", "1")
-    with imageio.get_writer(path, fps=rate, macro_block_size=2, quality=8) as writer:
-        for frame in frames:
-            zoom = -(-_LEAST_HEIGHT // len(frame))
-            writer.append_data(frame.repeat(zoom, axis=0).repeat(zoom, axis=1))
+_ENCODERS = {".gif": _encode_gif, ".mp4": _encode_mp4}
+
+
+def _ffmpeg(folder: Path, arguments: str, frames: Iterable[np.ndarray] = ()) -> None:
+    """Runs ffmpeg in `folder`, with the frames on its standard input."""
+    with tempfile.TemporaryFile() as log:
+        try:
+            command = [imageio_ffmpeg.get_ffmpeg_exe(), "-v", "error", *arguments.split()]
+            process = subprocess.Popen(command, cwd=folder, stdin=subprocess.PIPE, stderr=log)
+        except (OSError, RuntimeError) as error:
+            raise _EncoderError(f"ffmpeg did not start: {error}") from error
+        try:
+            assert process.stdin
+            with contextlib.suppress(BrokenPipeError), process.stdin:  # The log will say why.
+                process.stdin.writelines(frame.tobytes() for frame in frames)
+        finally:
+            status = process.wait()
+        if status:
+            log.seek(0)
+            cause = log.readline().decode(errors="replace").strip() or f"exit status {status}"
+            raise _EncoderError(f"ffmpeg failed: {cause}")
