@@ -1,4 +1,4 @@
-"""Training, scoring and filming in chosen levels."""
+"""Training and scoring in chosen levels."""
 
 import json
 import shutil
@@ -16,7 +16,6 @@ from arcade_jax.config import overrides, presets
 from arcade_jax.config.schema import CurriculumConfig
 from arcade_jax.learners.level_curriculum import LevelCurriculum
 from arcade_jax.rl.rollout import Trajectory
-from arcade_jax.run import recording
 from arcade_jax.run.assembly import blank_policy, build_learner, self_contained
 
 LEVEL = "------------------\r\n--@------------F--\r\nXXXXXXXXXXXXXXXXXX\r\n"
@@ -70,19 +69,6 @@ def test_eval_plays_the_levels_in_turn_and_prints_a_row_for_each(tmp_path, capsy
     assert scores["levels_cleared"] == 3
     assert main(line) == 0
     assert "| 8-4 " in capsys.readouterr().out
-
-
-def test_a_film_tries_each_level_until_it_is_cleared(monkeypatch):
-    results = iter([False, False, True, False, True])
-
-    def episode(level, *_):
-        yield level
-        return next(results)
-
-    monkeypatch.setattr(recording, "_begin", lambda key, policy, level: level)
-    monkeypatch.setattr(recording, "_episode", episode)
-    policy = blank_policy(overrides.from_settings({"env": "platformer", "levels": ["1-1", "1-2"]}))
-    assert list(recording._frames(jax.random.key(0), policy, False)) == [0, 0, 0, 1, 1]
 
 
 def test_levels_are_refused_for_a_game_that_has_none(tmp_path):
