@@ -1,0 +1,1 @@
+"""The games in Gymnasium and gymnax, and gymnax envs as games."""
