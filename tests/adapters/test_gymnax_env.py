@@ -1,0 +1,99 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import probes  # noqa: F401 (registers the games)
+import pytest
+from gymnax.wrappers.purerl import FlattenObservationWrapper, LogWrapper
+
+import arcade_jax
+from arcade_jax.adapters.gymnax_api import STEP_VALUES
+
+
+def play(env, params, actions):
+    def step(state, inputs):
+        obs, state, *rest = env.step(inputs[0], state, inputs[1], params)
+        return state, (obs, *rest)
+
+    keys = jax.random.split(jax.random.PRNGKey(0), len(actions) + 1)
+    state = env.reset(keys[0], params)[1]
+    return jax.device_get(jax.lax.scan(step, state, (keys[1:], jnp.array(actions)))[1])
+
+
+def test_five_values_and_the_last_step_shows_the_next_episode():
+    env, params = arcade_jax.to_gymnax("corridor", raw=True, step_values=5)
+    obs, reward, done, info = play(env, params, [1, 1, 1, 1, 1, 0, 0])
+    assert obs.tolist() == [2, 3, 4, 1, 2, 1, 1]
+    assert reward.tolist() == info["score"].tolist() == [0, 0, 0, 1, 0, 0, 0]
+    assert done.tolist() == (1 - info["discount"]).tolist() == [0, 0, 0, 1, 0, 0, 1]
+
+
+def test_six_values_tell_the_endings_apart_and_keep_the_final_frame():
+    env, params = arcade_jax.to_gymnax("corridor", raw=True, step_values=6)
+    params = params.replace(max_steps_in_episode=3)
+    obs, _, terminated, truncated, info = play(env, params, [1, 1, 1, 1, 0, 0])
+    assert obs.tolist() == [2, 3, 1, 2, 1, 1]
+    assert info["final_observation"].tolist() == [2, 3, 4, 2, 1, 0]
+    assert truncated.tolist() == [0, 0, 1, 0, 0, 0]
+    assert terminated.tolist() == [0, 0, 0, 0, 0, 1]
+
+
+def test_the_games_own_time_limit_truncates_and_starts_vary():
+    env, params = arcade_jax.to_gymnax("cue", step_values=6, length=9, limit=2)
+    obs, _, terminated, truncated, _ = play(env, params, [0] * 100)
+    assert truncated.tolist() == [0, 1] * 50
+    assert not terminated.any()
+    assert 10 < obs[truncated, 0].sum() < 40
+
+
+def test_no_stacked_frame_outlives_its_episode():
+    env, params = arcade_jax.to_gymnax("corridor", obs="image", frame_stack=2, step_values=6)
+    obs, *_, info = play(env, params, [1] * 5)
+    assert obs[:, 1].argmax(axis=1).tolist() == [[1, 2], [2, 3], [3, 4], [1, 1], [1, 2]]
+    assert info["final_observation"][3, 1].argmax(axis=0).tolist() == [4, 5]
+
+
+def test_gymnaxs_wrappers_log_episodes_of_a_dict_made_one_vector():
+    env, params = arcade_jax.to_gymnax("snake", size=4, view=3)
+    env = LogWrapper(FlattenObservationWrapper(env))
+    obs, reward, *_, info = play(env, params, [2] * 20)
+    space = env.observation_space(params)
+    assert (obs.shape[1:], obs.dtype, obs.max()) == (space.shape, np.float32, 1)
+    assert space.contains(obs)
+    end = info["returned_episode"].argmax()
+    assert info["returned_episode_lengths"][end] == end + 1 > 1
+    assert info["returned_episode_returns"][end] == pytest.approx(reward[: end + 1].sum())
+
+
+def test_raw_observations_keep_their_dict():
+    env, params = arcade_jax.to_gymnax("snake", raw=True)
+    obs, _ = jax.eval_shape(env.reset, jax.random.key(0))
+    boxes = env.observation_space(params).spaces
+    assert {name: (leaf.shape, leaf.dtype) for name, leaf in obs.items()} == {
+        name: (box.shape, box.dtype) for name, box in boxes.items()
+    }
+
+
+def test_another_count_of_values_is_refused():
+    with pytest.raises(arcade_jax.InputError, match="step_values"):
+        arcade_jax.to_gymnax("cue", step_values=4)
+
+
+@pytest.mark.skipif(STEP_VALUES != 5, reason="rejax needs gymnax 0.0.9")
+def test_rejax_learns():
+    rejax = pytest.importorskip("rejax")
+    env, params = arcade_jax.to_gymnax("cue")
+    ppo = rejax.PPO.create(
+        env=env,
+        env_params=params,
+        agent_kwargs={"hidden_layer_sizes": (8,)},
+        num_envs=16,
+        num_steps=8,
+        num_epochs=1,
+        num_minibatches=2,
+        learning_rate=0.03,
+        total_timesteps=4096,
+        eval_freq=4096,
+        skip_initial_evaluation=True,
+    )
+    _, (_, returns) = jax.jit(ppo.train)(jax.random.PRNGKey(0))
+    assert returns[-1].mean() > 0.9
