@@ -1,0 +1,67 @@
+"""A policy as a serialized `jax.export` function, which plays without this package."""
+
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.flatten_util import ravel_pytree
+
+from arcade_jax.envs.env import Tree
+from arcade_jax.envs.plain import plain
+from arcade_jax.errors import require_output
+from arcade_jax.rl.policy import Policy
+from arcade_jax.run.scoring import prepare
+
+_PLATFORMS = ("cpu", "cuda", "tpu")
+
+
+def export(
+    policy: Policy | str | Path, out: str | Path | None = None, *, greedy: bool | None = None
+) -> Path:
+    """Writes a function that plays a batch of any size `B`, and returns the file's path.
+
+    The function is `(keys, carry, obs, first) -> (carry, action, logits, value)`:
+
+    - `keys`: uint32 `[B, 2]`, new on every step.
+    - `carry`: float32 `[B, C]`, zeros at the start. `C` is 0 for a policy with no memory.
+    - `obs`: the env's observation, an array or a flat dict of arrays, each `[B, ...]`.
+    - `first`: bool `[B]`, true where an episode starts.
+    - `action`: int32 `[B]`.
+    - `logits`, `value`: float32 `[B, A]` and `[B]`. A Q network's logits are its action values.
+
+    Args:
+        policy: A policy, a shipped name or a run folder.
+        out: The file; by default the policy's name with `.jaxexport`, in the current folder.
+        greedy: Overrides the policy's action mode.
+    """
+    name = "policy" if isinstance(policy, Policy) else Path(policy).expanduser().resolve().name
+    path = require_output(f"{name}.jaxexport" if out is None else out)
+    path.write_bytes(_exported(prepare(policy, greedy, {})).serialize())
+    return path
+
+
+def _exported(policy: Policy) -> jax.export.Exported:
+    specs = policy.env.observation_spec
+    structure = jax.tree.structure(specs)
+    places = plain(structure.unflatten(range(structure.num_leaves)))
+    start, unravel = ravel_pytree(policy.initial_carry())
+
+    # The caller's carry is the difference from the initial one, so that zeros can stand for that.
+    def act(key: Array, carry: Array, obs: Tree, first: Array) -> tuple[Array, Array, Array, Array]:
+        key = jax.random.wrap_key_data(key, impl="threefry2x32")
+        leaves = dict(zip(jax.tree.leaves(places), jax.tree.leaves(obs), strict=True))
+        obs = structure.unflatten(leaves[place] for place in sorted(leaves))
+        memory = unravel((carry + start).astype(start.dtype))
+        memory, logits, value = policy.think(key, memory, obs, first)
+        action = policy.choose(key, logits)
+        carry = ravel_pytree(policy.remember(memory, action))[0].astype(jnp.float32) - start
+        return carry, action, logits, value
+
+    batch = jax.export.symbolic_shape("B")
+    return jax.export.export(jax.jit(jax.vmap(act)), platforms=_PLATFORMS)(
+        jax.ShapeDtypeStruct((*batch, 2), jnp.uint32),
+        jax.ShapeDtypeStruct((*batch, len(start)), jnp.float32),
+        jax.tree.map(lambda s: jax.ShapeDtypeStruct((*batch, *s.shape), s.dtype), plain(specs)),
+        jax.ShapeDtypeStruct(batch, bool),
+    )
