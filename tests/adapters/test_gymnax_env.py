@@ -5,8 +5,9 @@ import probes  # noqa: F401 (registers the games)
 import pytest
 from gymnax.wrappers.purerl import FlattenObservationWrapper, LogWrapper
 
-import arcade_jax
+from arcade_jax import InputError
 from arcade_jax.adapters.gymnax_api import STEP_VALUES
+from arcade_jax.adapters.gymnax_env import to_gymnax
 
 
 def play(env, params, actions):
@@ -20,7 +21,7 @@ def play(env, params, actions):
 
 
 def test_five_values_and_the_last_step_shows_the_next_episode():
-    env, params = arcade_jax.to_gymnax("corridor", raw=True, step_values=5)
+    env, params = to_gymnax("corridor", raw=True, step_values=5)
     obs, reward, done, info = play(env, params, [1, 1, 1, 1, 1, 0, 0])
     assert obs.tolist() == [2, 3, 4, 1, 2, 1, 1]
     assert reward.tolist() == info["score"].tolist() == [0, 0, 0, 1, 0, 0, 0]
@@ -28,7 +29,7 @@ def test_five_values_and_the_last_step_shows_the_next_episode():
 
 
 def test_six_values_tell_the_endings_apart_and_keep_the_final_frame():
-    env, params = arcade_jax.to_gymnax("corridor", raw=True, step_values=6)
+    env, params = to_gymnax("corridor", raw=True, step_values=6)
     params = params.replace(max_steps_in_episode=3)
     obs, _, terminated, truncated, info = play(env, params, [1, 1, 1, 1, 0, 0])
     assert obs.tolist() == [2, 3, 1, 2, 1, 1]
@@ -38,7 +39,7 @@ def test_six_values_tell_the_endings_apart_and_keep_the_final_frame():
 
 
 def test_the_games_own_time_limit_truncates_and_starts_vary():
-    env, params = arcade_jax.to_gymnax("cue", step_values=6, length=9, limit=2)
+    env, params = to_gymnax("cue", step_values=6, length=9, limit=2)
     obs, _, terminated, truncated, _ = play(env, params, [0] * 100)
     assert truncated.tolist() == [0, 1] * 50
     assert not terminated.any()
@@ -46,14 +47,14 @@ def test_the_games_own_time_limit_truncates_and_starts_vary():
 
 
 def test_no_stacked_frame_outlives_its_episode():
-    env, params = arcade_jax.to_gymnax("corridor", obs="image", frame_stack=2, step_values=6)
+    env, params = to_gymnax("corridor", obs="image", frame_stack=2, step_values=6)
     obs, *_, info = play(env, params, [1] * 5)
     assert obs[:, 1].argmax(axis=1).tolist() == [[1, 2], [2, 3], [3, 4], [1, 1], [1, 2]]
     assert info["final_observation"][3, 1].argmax(axis=0).tolist() == [4, 5]
 
 
 def test_gymnaxs_wrappers_log_episodes_of_a_dict_made_one_vector():
-    env, params = arcade_jax.to_gymnax("snake", size=4, view=3)
+    env, params = to_gymnax("snake", size=4, view=3)
     env = LogWrapper(FlattenObservationWrapper(env))
     obs, reward, *_, info = play(env, params, [2] * 20)
     space = env.observation_space(params)
@@ -65,7 +66,7 @@ def test_gymnaxs_wrappers_log_episodes_of_a_dict_made_one_vector():
 
 
 def test_raw_observations_keep_their_dict():
-    env, params = arcade_jax.to_gymnax("snake", raw=True)
+    env, params = to_gymnax("snake", raw=True)
     obs, _ = jax.eval_shape(env.reset, jax.random.key(0))
     boxes = env.observation_space(params).spaces
     assert {name: (leaf.shape, leaf.dtype) for name, leaf in obs.items()} == {
@@ -74,14 +75,14 @@ def test_raw_observations_keep_their_dict():
 
 
 def test_another_count_of_values_is_refused():
-    with pytest.raises(arcade_jax.InputError, match="step_values"):
-        arcade_jax.to_gymnax("cue", step_values=4)
+    with pytest.raises(InputError, match="step_values"):
+        to_gymnax("cue", step_values=4)
 
 
 @pytest.mark.skipif(STEP_VALUES != 5, reason="rejax needs gymnax 0.0.9")
 def test_rejax_learns():
     rejax = pytest.importorskip("rejax")
-    env, params = arcade_jax.to_gymnax("cue")
+    env, params = to_gymnax("cue")
     ppo = rejax.PPO.create(
         env=env,
         env_params=params,

@@ -45,10 +45,7 @@ class GymnaxGame(Game):
     def build(self) -> tuple[Any, Any]:
         """Returns the env and its params. Override this for an env that gymnax does not list."""
         require_known("gymnax env", self.name, gymnax_api.registered_envs)
-        try:
-            return gymnax_api.make(self.name)
-        except ValueError as error:  # 0.0.9 lists a name that it cannot make.
-            raise InputError(f"gymnax cannot make {self.name}: {error}") from error
+        return gymnax_api.make(self.name)
 
     @property
     def default_params(self) -> Params:  # type: ignore[override]

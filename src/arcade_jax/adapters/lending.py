@@ -41,5 +41,5 @@ class _Loan:
         interface["data"] = (interface["data"][0], False)
 
     def __del__(self) -> None:
-        self._view = np.empty(0)  # JAX does not donate a buffer that has a view.
+        del self._view  # JAX does not donate a buffer that has a view.
         self._spares.append(self._array)
