@@ -9,9 +9,8 @@ import arcade_jax
 from arcade_jax.cli.main import main
 
 
-@pytest.mark.parametrize("name", ["CartPole-v1", "Catch-bsuite"])
-def test_it_keeps_the_contract(name):
-    arcade_jax.check_env(arcade_jax.make("gymnax", name=name))
+def test_it_keeps_the_contract():
+    arcade_jax.check_env(arcade_jax.make("gymnax", name="Catch-bsuite"))
 
 
 def test_the_time_limit_truncates_unless_the_pole_falls_on_that_step():

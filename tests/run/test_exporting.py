@@ -11,10 +11,10 @@ from arcade_jax.cli.main import main
 from arcade_jax.config import overrides
 from arcade_jax.run.assembly import blank_policy
 
+CNN = dict(obs="image", network="cnn", channels=(2,), kernels=(3,), strides=(1,))
 KINDS = {
-    "cnn": dict(obs="image", network="cnn", channels=(2,), kernels=(3,), strides=(1,)),
     "gru": dict(recurrent=8, previous_actions=2),
-    "q": dict(learner="dqn", dueling=True, greedy=True),
+    "q": dict(learner="dqn", dueling=True, greedy=True, **CNN),
     "dream": dict(learner="dream-online", **probes.SMALL_MODEL),
 }
 STEPS, BATCH = 4, 3

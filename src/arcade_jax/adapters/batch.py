@@ -54,7 +54,7 @@ class Batch:
         self._state, obs, table = self._program.step(self._state, spares, actions, self._params)
         rows = zip(self._program.dtypes.items(), np.asarray(table).copy(), strict=False)
         numbers = {name: _from_row(row, dtype) for (name, dtype), row in rows}
-        return self._structure.unflatten(map(Buffers.lend, self._buffers, obs)), numbers
+        return jax.tree.unflatten(self._structure, map(Buffers.lend, self._buffers, obs)), numbers
 
     def render(self) -> np.ndarray:
         """Each game's picture, uint8 `[B, H, W, 3]`."""

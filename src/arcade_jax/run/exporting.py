@@ -43,15 +43,15 @@ def export(
 
 def _exported(policy: Policy) -> jax.export.Exported:
     specs = policy.env.observation_spec
-    structure = jax.tree.structure(specs)
-    places = plain(structure.unflatten(range(structure.num_leaves)))
+    flat, structure = jax.tree.flatten(specs)
+    places = plain(jax.tree.unflatten(structure, range(len(flat))))
     start, unravel = ravel_pytree(policy.initial_carry())
 
     # The caller's carry is the difference from the initial one, so that zeros can stand for that.
     def act(key: Array, carry: Array, obs: Tree, first: Array) -> tuple[Array, Array, Array, Array]:
         key = jax.random.wrap_key_data(key, impl="threefry2x32")
         leaves = dict(zip(jax.tree.leaves(places), jax.tree.leaves(obs), strict=True))
-        obs = structure.unflatten(leaves[place] for place in sorted(leaves))
+        obs = jax.tree.unflatten(structure, [leaves[place] for place in sorted(leaves)])
         memory = unravel((carry + start).astype(start.dtype))
         memory, logits, value = policy.think(key, memory, obs, first)
         action = policy.choose(key, logits)
