@@ -7,6 +7,7 @@ import pytest
 # Set before anything imports W&B or JAX, and inherited by the processes that tests start.
 os.environ |= {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false", "JAX_PLATFORMS": "cpu"}
 os.environ["JAX_NUM_CPU_DEVICES"] = "4"
+os.environ["IMAGEIO_FFMPEG_NO_PREVENT_SIGINT"] = "1"  # or imageio forks beside JAX's threads
 
 # Tests spend most of their time compiling. This shortens it; JAX 0.12 has dropped the first flag.
 if importlib.metadata.version("jax").startswith("0.10."):

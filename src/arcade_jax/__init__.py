@@ -18,15 +18,17 @@ _HOMES = {
     "evaluate": "run.scoring",
     "evaluate_in_ale": "run.scoring",
     "evaluate_suite": "run.scoring",
+    "export": "run.exporting",
     "load_policy": "run.policies",
     "make": "registry",
+    "play": "run.playing",
     "record": "run.recording",
     "register": "registry",
     "report": "run.reporting",
     "resume": "run.training",
     "setting": "envs.params",
     "train": "run.training",
-    "watch": "run.recording",
+    "watch": "run.watching",
 }
 __all__ = list(_HOMES)
 

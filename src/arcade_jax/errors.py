@@ -2,7 +2,10 @@
 
 import contextlib
 import difflib
+import importlib.metadata
 import logging
+import re
+import shlex
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -42,7 +45,11 @@ def require_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise InputError(f'this needs {error.name}: pip install ".[{extra}]"') from error
+        # Its packages by name, which works however this one was installed.
+        listed = (line.partition(";") for line in importlib.metadata.requires("arcade-jax") or ())
+        needed = [name.strip() for name, _, marker in listed if extra in re.findall(r"\w+", marker)]
+        line = shlex.join(["pip", "install", *needed])
+        raise InputError(f"this needs the {extra} extra: {line}") from error
 
 
 def require_output(path: str | Path) -> Path:

@@ -19,6 +19,7 @@ GAMES: dict[str, Any] = {
     "pong-return": "arcade_jax.games.pong.returning:PongReturn",
     "snake": "arcade_jax.games.snake.game:Snake",
     "platformer": "arcade_jax.games.platformer.game:Platformer",
+    "gymnax": "arcade_jax.adapters.gymnax_game:GymnaxGame",
 }
 TORSOS: dict[str, Any] = {
     "mlp": "arcade_jax.nets.torsos:MLP",

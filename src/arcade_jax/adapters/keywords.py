@@ -12,7 +12,7 @@ from arcade_jax.errors import require_known
 
 def make_with_params(game: str, keywords: Mapping[str, Any]) -> tuple[GameEnv, Tree]:
     """Builds an env from the keywords that are options, and its params from the rest."""
-    names = ["frame_stack", *_field_names(registry.look_up("game", game, registry.GAMES))]
+    names = ["frame_stack", "reward", *_field_names(registry.look_up("game", game, registry.GAMES))]
     env = registry.make(game, **{name: keywords[name] for name in names if name in keywords})
     changes = {name: value for name, value in keywords.items() if name not in names}
     for name in changes:

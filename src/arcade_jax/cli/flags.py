@@ -46,16 +46,21 @@ def add_game_params(parser: argparse._ActionsContainer) -> None:
 
 
 def add_policy(parser: argparse.ArgumentParser) -> None:
-    """Adds a policy, and how it plays."""
-    parser.add_argument("policy", metavar="POLICY", help="A shipped name or a run folder.")
+    """Adds a policy, and how and where it plays."""
+    add_policy_alone(parser)
     parser.add_argument("--seed", type=whole, default=0, help="Picks the episodes.")
+    add_game_params(parser)
+
+
+def add_policy_alone(parser: argparse.ArgumentParser) -> None:
+    """Adds a policy and its action mode."""
+    parser.add_argument("policy", metavar="POLICY", help="A shipped name or a run folder.")
     mode = parser.add_mutually_exclusive_group()
     for flag, value, about in [
         ("--greedy", True, "Take the likeliest action."),
         ("--sample", False, "Sample actions. The default is what the policy was trained to do."),
     ]:
         mode.add_argument(flag, dest="greedy", action="store_const", const=value, help=about)
-    add_game_params(parser)
 
 
 def add_settings(parser: argparse.ArgumentParser, shown: Collection[str]) -> None:

@@ -6,7 +6,19 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from arcade_jax.cli import bench, collect, evaluate, flags, listing, report, resume, train, watch
+from arcade_jax.cli import (
+    bench,
+    collect,
+    evaluate,
+    export,
+    flags,
+    listing,
+    play,
+    report,
+    resume,
+    train,
+    watch,
+)
 from arcade_jax.errors import InputError, TrainingError
 
 _COMMANDS = {
@@ -15,8 +27,10 @@ _COMMANDS = {
     "resume": resume,
     "eval": evaluate,
     "watch": watch,
+    "play": play,
     "collect": collect,
     "report": report,
+    "export": export,
     "bench": bench,
 }
 

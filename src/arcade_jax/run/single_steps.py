@@ -49,7 +49,8 @@ def draw(game: Game, scene: Tree) -> Array:
 @_hasty(static=0)
 def reset(env: GameEnv, key: Array, params: Tree) -> tuple[Games, Tree]:
     """Starts an episode, and returns it with its scene."""
-    return _with_scene(env, Games.reset(_key(key, "reset", 0), env, lambda _: params, _GAMES))
+    keys = jax.random.split(_key(key, "reset", 0), _GAMES)
+    return _with_scene(env, Games.reset(keys, env, lambda _: params))
 
 
 @_hasty(static=0)
