@@ -16,25 +16,43 @@ HAS_TPU := $(shell grep -lsxE '0x00(27|5e|62|63|6f|76)' /dev/null \
 	$$(grep -lsx 0x1ae0 /dev/null /sys/bus/pci/devices/*/vendor | sed 's/vendor$$/device/'))
 JAX ?= $(if $(HAS_NVIDIA),jax[cuda12],$(if $(HAS_TPU),jax[tpu],jax))
 
-.PHONY: train-ppo train-dqn train-world-model train-dream pong-study test lint bench constraints
+.PHONY: train-ppo train-dqn train-world-model train-dream pong-study reproduce accelerator
+.PHONY: test test-docs test-wheel stress lint bench constraints
 
 train-ppo: $(VENV)/installed
-	$(BIN)/python train/ppo.py $(or $(PRESET),pacman-ppo) $(ARGS)
+	$(BIN)/arcade-jax train $(or $(PRESET),pacman-ppo) $(ARGS)
 
 train-dqn: $(VENV)/installed
-	$(BIN)/python train/dqn.py $(or $(PRESET),snake-dqn) $(ARGS)
+	$(BIN)/arcade-jax train $(or $(PRESET),snake-dqn) $(ARGS)
 
 train-world-model: $(VENV)/installed
-	$(BIN)/python train/dream.py $(or $(PRESET),pacman-dream) --until model $(ARGS)
+	$(BIN)/arcade-jax train $(or $(PRESET),pacman-dream) --until model $(ARGS)
 
 train-dream: $(VENV)/installed
-	$(BIN)/python train/dream.py $(or $(PRESET),pacman-dream) $(ARGS)
+	$(BIN)/arcade-jax train $(or $(PRESET),pacman-dream) $(ARGS)
 
 pong-study: $(VENV)/installed
 	$(BIN)/python train/pong_study.py --obs $(OBS) $(ARGS)
 
+reproduce: $(VENV)/installed-dev
+	$(BIN)/python train/reproduce.py $(ARGS)
+
+accelerator: $(VENV)/installed
+	$(BIN)/python train/reproduce.py --accelerator $(ARGS)
+
 test: $(VENV)/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+# The manual's code and commands, and the notebooks in a real kernel.
+test-docs: $(VENV)/installed-dev
+	$(BIN)/pytest --numprocesses 2 -m docs $(ARGS)
+
+# A built wheel in new environments, on the oldest and the newest supported JAX.
+test-wheel: $(VENV)/installed-dev
+	$(BIN)/pytest --numprocesses 2 -m wheel $(ARGS)
+
+stress: $(VENV)/installed-dev
+	$(BIN)/pytest --numprocesses 2 -m stress $(ARGS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
@@ -42,8 +60,8 @@ lint: $(VENV)/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(VENV)/installed $(PEERS)/installed
-	$(BIN)/arcade-jax bench --peers $(PEERS)/bin/python $(ARGS)
+bench: $(VENV)/installed-dev $(PEERS)/installed
+	$(BIN)/arcade-jax bench --peers $(PEERS)/bin/python --out runs/bench $(ARGS)
 
 # Pins the newest versions that pyproject.toml allows, for every supported Python.
 constraints: $(BIN)/uv
@@ -57,6 +75,7 @@ $(BIN)/uv:
 
 $(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/uv
 	$(INSTALL) --editable . '$(JAX)'
+	@$(BIN)/python -m compileall -q src
 	@touch $@
 
 $(VENV)/installed-dev: $(VENV)/installed

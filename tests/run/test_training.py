@@ -133,7 +133,7 @@ def test_stop_at_score(unbroken, tmp_path):
 def test_the_best_policy_outlives_a_worse_evaluation(copy):
     stored = runner(copy)
     stored.standings[0].best["success"] = 2.0  # better than any to come
-    stored._save()
+    stored.save()
     best = arcade_jax.load_policy(copy).weights
     assert arcade_jax.resume(copy, total_steps=8000, quiet=True).env_steps == 8064
     chex.assert_trees_all_equal(arcade_jax.load_policy(copy).weights, best)
@@ -146,7 +146,7 @@ def test_step_counts_pass_32_bits(copy, boundary):
     stored = runner(copy)
     stored.updates = stored.logged_updates = boundary // 128 - 4
     stored.states = stored.states.replace(updates=jax.numpy.int32([stored.updates]))
-    stored._save()
+    stored.save()
     arcade_jax.resume(copy, total_steps=boundary + 512, quiet=True)
     assert [row["env_steps"] for row in rows(copy)[-2:]] == [boundary, boundary + 512]
     assert 0 <= rows(copy)[-1]["schedule/learning_rate"] < 1e-6

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from arcade_jax.bench.timing import measure, measure_env
+from arcade_jax.bench.timing import Result, measure, measure_env
 from arcade_jax.errors import require_extra
 
 _STEPS = 100
 
 
-def gymnasium_env(game: str, obs: str, **options: Any) -> dict[str, float]:
+def gymnasium_env(game: str, obs: str, **options: Any) -> Result:
     """Random play in one Gymnasium env, resets included."""
     with require_extra("gymnasium"):
         from arcade_jax.adapters.gymnasium_env import ArcadeEnv
@@ -29,13 +29,13 @@ def gymnasium_env(game: str, obs: str, **options: Any) -> dict[str, float]:
     return {"num_envs": 1} | measure(call, _STEPS)
 
 
-def vector_env(game: str, obs: str, num_envs: int = 1024, **options: Any) -> dict[str, float]:
+def vector_env(game: str, obs: str, num_envs: int = 1024, **options: Any) -> Result:
     """Random play in a `VectorEnv`. As in training, a step's results are held through the next."""
     with require_extra("gymnasium"):
         from arcade_jax.adapters.gymnasium_env import ArcadeVectorEnv
 
     env = ArcadeVectorEnv(game, num_envs, obs=obs, **options)
-    actions = np.random.default_rng(0).integers(len(env.action_names), size=(_STEPS, num_envs))
+    actions = np.random.default_rng(0).integers(len(env.action_names), size=(_STEPS // 5, num_envs))
     held: Any = None
 
     def call() -> None:
@@ -47,7 +47,7 @@ def vector_env(game: str, obs: str, num_envs: int = 1024, **options: Any) -> dic
     return {"num_envs": num_envs} | measure(call, actions.size)
 
 
-def gymnax_env(game: str, obs: str, num_envs: int = 1024, **options: Any) -> dict[str, float]:
+def gymnax_env(game: str, obs: str, num_envs: int = 1024, **options: Any) -> Result:
     """Random play through the gymnax adapter, in a scan."""
     from arcade_jax.adapters.gymnax_env import to_gymnax
 

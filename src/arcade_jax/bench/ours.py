@@ -1,28 +1,35 @@
 """This package's side of each benchmark."""
 
+import tempfile
+from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 
 from arcade_jax import registry
-from arcade_jax.bench.timing import measure, measure_env
-from arcade_jax.config import presets
+from arcade_jax.bench.timing import Result, count_flop, measure, measure_env
+from arcade_jax.config import overrides, presets
+from arcade_jax.config.schema import Config
 from arcade_jax.envs.arrays import at
-from arcade_jax.envs.env import Tree, blank
+from arcade_jax.envs.env import Tree, blank, size_in_bytes
+from arcade_jax.learners.learner import Inputs, Learner
 from arcade_jax.nets.actor_critic import build_network
 from arcade_jax.rl.replay import Replay, frame_spec
 from arcade_jax.run import devices
 from arcade_jax.run.assembly import build_env, build_learner
+from arcade_jax.run.folder import RunFolder
+from arcade_jax.run.policies import load_policy
 from arcade_jax.run.program import CHUNK, Program
+from arcade_jax.run.runner import Runner
+from arcade_jax.run.scoring import evaluate
 
 
-def env(game: str, obs: str, **options: Any) -> dict[str, float]:
-    """Random play in 1,024 envs on a CPU; on an accelerator, in as many as fill it."""
+def env(game: str, obs: str, num_envs: int, **options: Any) -> Result:
+    """Random play in a scan."""
     made = registry.make(game, obs=obs, **options)
-    images = any(spec.is_image for spec in jax.tree.leaves(made.observation_spec))
-    num_envs = (2**15 if images else 2**20) if devices.has_accelerator() else 1024
-    return {"num_envs": num_envs} | measure_env(
+    size = size_in_bytes(jax.eval_shape(lambda: blank(made.observation_spec, 1)))
+    return {"num_envs": num_envs, "observation_bytes": size} | measure_env(
         made.reset,
         lambda key, before, action, params: made.step(key, before[0], action, params),
         made.default_params,
@@ -31,32 +38,74 @@ def env(game: str, obs: str, **options: Any) -> dict[str, float]:
     )
 
 
-def training(preset: str) -> dict[str, float]:
-    """The runner's compiled chunk: rollouts and updates, with no evaluation."""
+def rendering(game: str, num_envs: int) -> Result:
+    """Drawing a batch of pictures."""
+    made = registry.make(game)
+    keys = jax.random.split(jax.random.key(0), num_envs)
+    states, _ = jax.jit(jax.vmap(made.reset, (0, None)))(keys, made.default_params)
+    render = jax.jit(jax.vmap(made.render))
+    return {"num_envs": num_envs, "unit": "frames"} | measure(lambda: render(states), num_envs)
+
+
+def training(preset: str, **settings: Any) -> Result:
+    """A preset's compiled chunk."""
+    return chunk(resolve(preset, **settings))
+
+
+def resolve(preset: str, **settings: Any) -> Config:
+    """The config that `train` would use here."""
     devices.start()
-    config = presets.resolve(preset, accelerator=devices.has_accelerator())
+    sized = presets.resolve(preset, accelerator=devices.has_accelerator())
+    return overrides.override(sized, settings)
+
+
+def chunk(config: Config) -> Result:
+    """Rollouts and updates, with no evaluation."""
     learner, inputs = build_learner(config)
-    program = Program(learner, inputs, [0], devices.mesh(learner, None))
-    count = min(max(config.run.log_every // learner.steps_per_update, 1), CHUNK)
-    states = None
+    return {"num_envs": config.learning.num_envs} | updates(learner, inputs, config)
+
+
+def updates(learner: Learner, inputs: Inputs, config: Config) -> Result:
+    """Any learner's updates, on the devices that the runner would use."""
+    seeds, mesh = range(config.run.seeds), devices.mesh(learner, config.run.devices)
+    program, states = Program(learner, inputs, seeds, mesh), None
+    steps = min(config.run.log_every, 10**8 if devices.has_accelerator() else 2**17)
+    count = min(max(steps // learner.steps_per_update, 1), CHUNK)
 
     def call() -> None:
         nonlocal states
-        states, _ = program.advance(states or program.start().result(), [{}], [count])
+        start = states or program.start().result()
+        states, _ = program.advance(start, [{} for _ in seeds], [count for _ in seeds])
 
-    speed = measure(call, count * learner.steps_per_update)
-    return {"num_envs": config.learning.num_envs} | speed
+    return {"devices": mesh.size} | measure(call, count * learner.steps_per_update * len(seeds))
 
 
-def replay(preset: str, capacity: int, *, envs: int = 16, steps: int = 100) -> dict[str, float]:
+def evaluation(policy: str, episodes: int) -> Result:
+    """`evaluate` of a shipped policy."""
+    loaded = load_policy(policy)
+    return {"unit": "episodes"} | measure(lambda: evaluate(loaded, episodes=episodes), episodes)
+
+
+def saving(preset: str) -> Result:
+    """One save of a run: its whole state and its policies."""
+    config = resolve(preset)
+    with tempfile.TemporaryDirectory() as path:
+        runner = Runner(*build_learner(config), RunFolder(Path(path), config))
+        with runner.starting():
+            pass
+        seconds = 1 / measure(runner.save, 1)["per_second"]
+    return {"seconds": seconds, "share_of_training": seconds / config.run.save_seconds}
+
+
+def replay(preset: str, capacity: int, *, envs: int = 16, steps: int = 100) -> Result:
     """A full ring: each step adds a frame of each env, and samples one of the preset's batches."""
-    config = presets.resolve(preset, accelerator=devices.has_accelerator())
+    config = resolve(preset)
     made, _ = build_env(config.game)
     specs, rows = frame_spec(made.game.observation_spec, made.num_actions), capacity // envs
-    sizes = {"length": made.frame_stack + config.q.n_step, "count": config.q.batch_size}
 
     def sample(ring: Replay, key: jax.Array) -> Tree:
-        return ring.sample(key, specs, **sizes)
+        keys = jax.random.split(key, config.q.batch_size)
+        return ring.read(ring.draw_evenly(keys, length=made.frame_stack + config.q.n_step), specs)
 
     def step(carry: Tree, key: jax.Array) -> tuple[Tree, None]:
         ring = carry[0].insert(at(carry[1], np.s_[:1, :envs]), specs)
@@ -75,9 +124,9 @@ def replay(preset: str, capacity: int, *, envs: int = 16, steps: int = 100) -> d
     return measure(call, steps)
 
 
-def gradient(preset: str, *, in_scan: bool, batch: int = 128, steps: int = 2) -> dict[str, float]:
+def gradient(preset: str, *, in_scan: bool, batch: int, steps: int = 2) -> Result:
     """Gradient steps of a preset's network, inside one scan or called one by one from Python."""
-    config = presets.resolve(preset, accelerator=devices.has_accelerator())
+    config = resolve(preset)
     made, _ = build_env(config.game)
     network = build_network(config, made)
     weights = jax.jit(network.initial_weights, static_argnums=1)(jax.random.key(0), made)
@@ -98,4 +147,5 @@ def gradient(preset: str, *, in_scan: bool, batch: int = 128, steps: int = 2) ->
         return jax.lax.scan(lambda w, _: (descend(w, obs), None), weights, length=steps)[0]
 
     step = jax.jit(scanned if in_scan else descend, compiler_options=devices.compiler_options())
-    return measure(lambda: step(weights, obs), batch * (steps if in_scan else 1))
+    result = measure(lambda: step(weights, obs), batch * (steps if in_scan else 1))
+    return result | {"unit": "samples", "flop_each": count_flop(descend, weights, obs) / batch}

@@ -9,13 +9,13 @@ from typing import Any
 import jax
 import numpy as np
 
-from arcade_jax.bench.timing import measure, measure_env
+from arcade_jax.bench.timing import Result, measure, measure_env
 
 _HOST_ENVS = 16
 _HOST_STEPS = 100
 
 
-def jumanji_env(name: str) -> dict[str, float]:
+def jumanji_env(name: str) -> Result:
     """One of Jumanji's games with four actions, and its auto-reset."""
     import jumanji
     from jumanji.wrappers import AutoResetWrapper
@@ -30,7 +30,7 @@ def jumanji_env(name: str) -> dict[str, float]:
     )
 
 
-def gymnax_pong() -> dict[str, float]:
+def gymnax_pong() -> Result:
     """`Pong-misc` of gymnax, whose step is one frame."""
     import gymnax
 
@@ -42,21 +42,21 @@ def gymnax_pong() -> dict[str, float]:
     return measure_env(env.reset, step, params, num_actions=env.num_actions, num_envs=1024)
 
 
-def envpool_pong() -> dict[str, float]:
+def envpool_pong() -> Result:
     """EnvPool's Pong at 84 x 84 x 4, frame skip 4."""
     import envpool
 
     return _host_env(envpool.make_gymnasium("Pong-v5", num_envs=_HOST_ENVS))
 
 
-def ale_pong() -> dict[str, float]:
+def ale(game: str) -> Result:
     """ALE's own vector env, with the same preprocessing."""
     from ale_py.vector_env import AtariVectorEnv
 
-    return _host_env(AtariVectorEnv("pong", num_envs=_HOST_ENVS))
+    return _host_env(AtariVectorEnv(game, num_envs=_HOST_ENVS))
 
 
-def stable_baselines_pong() -> dict[str, float]:
+def stable_baselines_pong() -> Result:
     """Stable-Baselines3's PPO on ALE, with the settings of `pong-ppo-reference`."""
     import ale_py  # noqa: F401 (registers the games)
     from stable_baselines3 import PPO
@@ -77,7 +77,7 @@ def stable_baselines_pong() -> dict[str, float]:
     return measure(lambda: model.learn(1024, reset_num_timesteps=False), 1024)
 
 
-def emulated_platformer() -> dict[str, float] | None:
+def emulated_platformer() -> Result | None:
     """gym-super-mario-bros at frame skip 4, with a process for each core and no resizing."""
     if sys.version_info < (3, 13):  # It is not installed there.
         return None
@@ -104,8 +104,8 @@ def _play_emulator(seed: int) -> None:
             env.reset()
 
 
-def _host_env(env: Any) -> dict[str, float]:
-    actions = np.random.default_rng(0).integers(6, size=(_HOST_STEPS, _HOST_ENVS))
+def _host_env(env: Any) -> Result:
+    actions = np.random.default_rng(0).integers(5, size=(_HOST_STEPS, _HOST_ENVS))
     env.reset()
 
     def call() -> None:

@@ -1,5 +1,6 @@
 """How speed is measured. The peers' environment imports this too, so it needs only JAX."""
 
+import math
 import statistics
 import time
 from collections.abc import Callable
@@ -7,12 +8,17 @@ from typing import Any
 
 import jax
 from jax import Array
+from jax.extend.core import jaxprs_in_params
 
-_SECONDS = 3.0
+Result = dict[str, Any]
+"""`per_second`, in `unit`s or else in steps; or `seconds`; and whatever else describes a case."""
+
+_SECONDS = 1.0
 _LEAST_CALLS = 3
+_STEPS_A_CALL = 102_400
 
 
-def measure(call: Callable[[], object], steps: int) -> dict[str, float]:
+def measure(call: Callable[[], object], steps: int) -> Result:
     """Times a first call, which compiles, apart from the median of later ones.
 
     Args:
@@ -25,7 +31,7 @@ def measure(call: Callable[[], object], steps: int) -> dict[str, float]:
         jax.block_until_ready(call())
         times.append(time.perf_counter() - began)
     steady = statistics.median(times[1:])
-    return {"steps_per_second": steps / steady, "compile_seconds": max(times[0] - steady, 0.0)}
+    return {"per_second": steps / steady, "compile_seconds": max(times[0] - steady, 0.0)}
 
 
 def measure_env(
@@ -35,8 +41,7 @@ def measure_env(
     *,
     num_actions: int,
     num_envs: int,
-    steps: int = 100,
-) -> dict[str, float]:
+) -> Result:
     """Times random play in a scan. Keys and actions are drawn outside it.
 
     Args:
@@ -45,8 +50,8 @@ def measure_env(
         params: Passed as an argument, as a learner would.
         num_actions: How many there are.
         num_envs: How many envs play side by side.
-        steps: The length of the scan.
     """
+    steps = min(max(_STEPS_A_CALL // num_envs, 4), 1000)
 
     def play(envs: Any, keys: Array, actions: Array, params: Any) -> Any:
         def advance(envs: Any, inputs: tuple[Array, Array]) -> tuple[Any, None]:
@@ -68,3 +73,25 @@ def measure_env(
         return envs
 
     return measure(call, steps * num_envs)
+
+
+def count_flop(function: Callable, *arguments: Any) -> float:
+    """The multiplications and additions in a function's matrix products and convolutions."""
+
+    def count(jaxpr: Any) -> float:
+        total = 0.0
+        for equation in jaxpr.eqns:
+            name, params, size = equation.primitive.name, equation.params, 0
+            if name == "dot_general":
+                left = equation.invars[0].aval.shape
+                size = math.prod(left[axis] for axis in params["dimension_numbers"][0][0])
+            elif name == "conv_general_dilated":
+                kernel = equation.invars[1].aval
+                size = kernel.size // kernel.shape[params["dimension_numbers"].rhs_spec[0]]
+            inner = [count(each) for each in jaxprs_in_params(params)]
+            # Of a `cond`, such as a convolution's choice of platform, the cheapest branch counts.
+            total += min(inner, default=0) * params.get("length", 1)
+            total += 2 * size * equation.outvars[0].aval.size if size else 0
+        return total
+
+    return count(jax.make_jaxpr(function)(*arguments).jaxpr)

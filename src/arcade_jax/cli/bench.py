@@ -1,29 +1,56 @@
-"""Time the envs and the training, beside their peers."""
+"""Time the envs, the learners and the commands, beside their peers."""
 
 import argparse
 import json
 import sys
+from pathlib import Path
 
-from arcade_jax.bench import suite
 from arcade_jax.view import tables
+
+_COLUMNS = ("name", "per_second", "unit", "seconds", "cold_seconds", "compile_seconds")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Adds the choice of benchmarks, and the peers."""
+    """Adds the choice of benchmarks, the peers and the output."""
     parser.add_argument("only", nargs="*", metavar="NAME", help="Part of a name, such as pacman.")
     parser.add_argument("--peers", metavar="PYTHON", help="A Python that has the peers installed.")
     parser.add_argument("--json", dest="as_json", action="store_true", help="Print only JSON.")
+    parser.add_argument(
+        "--out",
+        type=lambda text: Path(text).expanduser(),
+        metavar="DIR",
+        help="Also keep the results there as JSON, a table and a chart, with any earlier ones.",
+    )
 
 
-def run(only: list[str], peers: str | None, as_json: bool) -> None:
+def run(only: list[str], peers: str | None, as_json: bool, out: Path | None) -> None:
     """Prints the results."""
-    rows = []
+    from arcade_jax.bench import suite
+
+    file, kept, rows = out and out / "bench.json", {}, []
+    if file and file.exists():
+        kept = {row["name"]: row for row in json.loads(file.read_bytes())["results"]}
     for row in suite.run(only, peers):
-        print(f"{row['name']}: {row['steps_per_second']:,.0f} steps/s", file=sys.stderr)
+        speed = f"{row['seconds']:.2f} s" if "seconds" in row else f"{row['per_second']:,.0f}/s"
+        print(f"{row['name']}: {speed}", file=sys.stderr)
         rows.append(row)
+        kept[row["name"]] = row
+        if file:  # as they come, since the whole takes long
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(json.dumps({"results": list(kept.values())}, indent=1))
     from arcade_jax.run import devices  # only now may this process claim the accelerator
 
     about = devices.describe()
-    columns = ["name", "steps_per_second", "compile_seconds", "against", "ratio"]
-    table = f"On {about['device']}:\n\n{tables.markdown(rows, columns)}"
-    print(json.dumps(about | {"results": rows}) if as_json else table)
+    print(json.dumps(about | {"results": rows}) if as_json else _table(about["device"], rows))
+    if file:
+        from arcade_jax.view.speed_chart import plot_speeds
+
+        every = [kept[name] for name in suite.CASES if name in kept]
+        file.write_text(json.dumps(about | {"results": every}, indent=1))
+        file.with_suffix(".md").write_text(_table(about["device"], every) + "\n")
+        plot_speeds(every, about["device"], file.with_suffix(".png"))
+
+
+def _table(device: str, rows: list[dict]) -> str:
+    rows = [{"unit": "steps"} | row if "per_second" in row else row for row in rows]
+    return f"On {device}:\n\n{tables.markdown(rows, [*_COLUMNS, 'against', 'ratio'])}"

@@ -5,7 +5,7 @@ import dataclasses
 import logging
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
@@ -98,6 +98,14 @@ class Runner:
                 "that is kept. Try a lower learning_rate, or check the rewards and observations"
             )
 
+    @contextlib.contextmanager
+    def starting(self) -> Iterator[None]:
+        """Compiles, and builds the first state, while the block does other work."""
+        started = self.program.start(self.states)
+        yield
+        self.states = started.result()
+        self.best_weights = self.best_weights or self._latest_weights()
+
     def best_policy(self, index: int) -> Any:
         """What a seed had learned at its best evaluation."""
         return self._export(index).replace(weights=self.best_weights[index])
@@ -106,10 +114,8 @@ class Runner:
         total_steps = self.total_updates * self.learner.steps_per_update
         with contextlib.ExitStack() as stack:
             bar = stack.enter_context(ProgressBar(self.env_steps, total_steps, quiet=quiet))
-            started = self.program.start(self.states)
-            loggers = {seed: self._open_loggers(seed, stack) for seed in self.seeds}
-            self.states = started.result()
-            self.best_weights = self.best_weights or self._latest_weights()
+            with self.starting():
+                loggers = {seed: self._open_loggers(seed, stack) for seed in self.seeds}
             interrupted = stack.enter_context(deferred_interrupts())
             saved, count = self.seconds, 1
             while not self.finished:
@@ -118,7 +124,7 @@ class Runner:
                 if stop:
                     break
                 if save:
-                    self._save()
+                    self.save()
                     saved = self.seconds
                 if self.updates < self._next_row:
                     count = self._advance(count)
@@ -130,7 +136,7 @@ class Runner:
                     for logger in loggers[seed]:
                         logger.log(row)
                 bar.show(list(rows.values()))
-            self._save()
+            self.save()
 
     @property
     def _next_row(self) -> int:
@@ -214,7 +220,8 @@ class Runner:
             )
         ]
 
-    def _save(self) -> None:
+    def save(self) -> None:
+        """Writes a checkpoint of the whole state, and then each seed's policies."""
         for index, weights in enumerate(self._latest_weights()):
             if not self.standings[index].best:
                 self.best_weights[index] = weights

@@ -161,5 +161,5 @@ def test_a_finished_real_match_keeps_its_final_timestep():
 def test_without_ale_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "ale_py", None)
     env = arcade_jax.make("pong")
-    with pytest.raises(arcade_jax.InputError, match=r'pip install "\.\[ale\]"'):
+    with pytest.raises(arcade_jax.InputError, match=r"pip install 'ale-py>=0.12' 'gymnasium"):
         RealPong(env, env.default_params, num_envs=1, seed=0)

@@ -1,7 +1,0 @@
-"""Collects, fits and dreams: `python train/dream.py [PRESET] [flags of arcade-jax train]`."""
-
-import sys
-
-from arcade_jax.cli.main import main
-
-sys.exit(main(["train", *(sys.argv[1:] or ["pacman-dream"])]))
