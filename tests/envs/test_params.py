@@ -2,6 +2,7 @@ import jax
 import numpy as np
 import pytest
 
+from arcade_jax.envs.params import require_whole
 from arcade_jax.errors import InputError
 
 
@@ -36,3 +37,11 @@ def test_a_bad_whole_number_is_refused(params, value):
 def test_a_bad_number_is_refused(params, value):
     with pytest.raises(InputError, match="pay must be a number from -2 to 2"):
         params.replace(pay=value)
+
+
+@pytest.mark.parametrize("value", [0, 17, 4.0, True, "4", None])
+def test_an_option_must_be_an_int_in_its_range(value):
+    for bound in (1, 16):
+        require_whole("skip", bound, 1, 16)
+    with pytest.raises(InputError, match="skip must be a whole number from 1 to 16"):
+        require_whole("skip", value, 1, 16)

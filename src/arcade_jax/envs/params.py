@@ -1,4 +1,4 @@
-"""A game's traced parameters, checked whenever their values are known."""
+"""A game's options and traced parameters, checked whenever their values are known."""
 
 import dataclasses
 from typing import Any, Self, dataclass_transform
@@ -16,6 +16,12 @@ def setting(default: float, *, low: float = -_LARGEST, high: float = _LARGEST) -
     """Declares a field of `Params`: int32 if `default` is an int, else float32."""
     dtype = np.int32 if isinstance(default, int) else np.float32
     return dataclasses.field(default=dtype(default), metadata={"range": (low, high)})
+
+
+def require_whole(name: str, value: object, low: int, high: int) -> None:
+    """Raises `InputError` unless an option that fixes shapes is an int from `low` to `high`."""
+    if not (type(value) is int and low <= value <= high):
+        raise InputError(f"{name} must be a whole number from {low} to {high}, not {value!r}")
 
 
 @dataclass_transform(frozen_default=True)

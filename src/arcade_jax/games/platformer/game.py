@@ -14,7 +14,7 @@ from jax import Array
 from arcade_jax.envs.arrays import look_up, once
 from arcade_jax.envs.env import Tree
 from arcade_jax.envs.game import Game, Status
-from arcade_jax.envs.params import Params, setting
+from arcade_jax.envs.params import Params, require_whole, setting
 from arcade_jax.envs.randomness import uniform
 from arcade_jax.errors import InputError, require_known
 from arcade_jax.games.platformer import bank, catalogue, controls, drawing, pixels, rules, view
@@ -72,11 +72,7 @@ class Platformer(Game):
         require_known("platformer obs", self.obs, _OBSERVATIONS)
         if not (isinstance(self.actions, int) and self.actions in controls.SUBSETS):
             raise InputError(f"actions must be 5, 7 or 12, not {self.actions!r}")
-        if not (isinstance(self.frame_skip, int) and 1 <= self.frame_skip <= MAX_FRAME_SKIP):
-            raise InputError(
-                f"frame_skip must be a whole number from 1 to {MAX_FRAME_SKIP}, "
-                f"not {self.frame_skip!r}"
-            )
+        require_whole("frame_skip", self.frame_skip, 1, MAX_FRAME_SKIP)
         requests = self.levels if isinstance(self.levels, tuple | list) else [self.levels]
         if not all(isinstance(request, str | os.PathLike) for request in requests):
             raise InputError(f"levels must be one or more names or paths, not {self.levels!r}")

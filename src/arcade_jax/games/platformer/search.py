@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from arcade_jax.envs.arrays import at
 from arcade_jax.games.platformer import catalogue, controls
 from arcade_jax.games.platformer.game import Platformer, PlatformerParams
 from arcade_jax.games.platformer.kinds import TILE_BITS
@@ -43,7 +44,7 @@ def solve(
         by_level = jax.tree.map(lambda leaf: leaf.reshape(len(levels), -1, *leaf.shape[1:]), tries)
         kept = jax.vmap(_most_promising)(by_level)[:, :width]
         kept = (kept + levels[:, None] * width * len(_TRIED)).reshape(-1)
-        beams = jax.tree.map(lambda leaf: leaf[kept], tries)
+        beams = at(tries, kept)
         return beams, kept, beams.world.ending[::width] == FINISHED
 
     beams = jax.jit(jax.vmap(game.start, (0, None)))(levels.repeat(width), params)

@@ -12,9 +12,9 @@ from jax import Array
 
 from arcade_jax.envs.env import Spec
 from arcade_jax.envs.game import Game, Status
-from arcade_jax.envs.params import Params, setting
+from arcade_jax.envs.params import Params, require_whole, setting
 from arcade_jax.envs.randomness import random_word, uniform
-from arcade_jax.errors import InputError, require_known
+from arcade_jax.errors import require_known
 from arcade_jax.games.pong import features, memory, picture, pixels, rules
 
 FRAMES_PER_SECOND = 60
@@ -61,8 +61,8 @@ class Pong(Game):
 
     def __post_init__(self) -> None:
         require_known("pong obs", self.obs, ("state", "pixels"))
-        _require_whole("frame_skip", self.frame_skip, 1, MAX_FRAME_SKIP)
-        _require_whole("size", self.size, MIN_SIZE, picture.WIDTH)
+        require_whole("frame_skip", self.frame_skip, 1, MAX_FRAME_SKIP)
+        require_whole("size", self.size, MIN_SIZE, picture.WIDTH)
 
     @property
     def action_names(self) -> tuple[str, ...]:
@@ -149,8 +149,3 @@ class Pong(Game):
 
 def _lead(console: rules.Console) -> Array:
     return console.player_score - console.opponent_score
-
-
-def _require_whole(name: str, value: object, low: int, high: int) -> None:
-    if not (isinstance(value, int) and low <= value <= high):
-        raise InputError(f"{name} must be a whole number from {low} to {high}, not {value!r}")

@@ -8,6 +8,7 @@ from jax import Array
 
 from arcade_jax.envs.env import Tree
 from arcade_jax.envs.game import Game, Status
+from arcade_jax.envs.params import require_whole
 from arcade_jax.envs.randomness import random_word
 from arcade_jax.errors import InputError, require_known
 from arcade_jax.games.snake import drawing, egocentric, features, grid, pixels, rules
@@ -43,13 +44,10 @@ class Snake(Game):
     def __post_init__(self) -> None:
         require_known("snake obs", self.obs, ("egocentric", "features", "grid", "pixels"))
         require_known("snake actions", self.actions, tuple(_ACTION_NAMES))
-        for name, kind, allowed in (("size", "a whole", SIZES), ("view", "an odd", VIEWS)):
-            value = getattr(self, name)
-            if not (isinstance(value, int) and value in allowed):
-                raise InputError(
-                    f"{name} must be {kind} number from {allowed[0]} to {allowed[-1]}, "
-                    f"not {value!r}"
-                )
+        require_whole("size", self.size, SIZES[0], SIZES[-1])
+        require_whole("view", self.view, VIEWS[0], VIEWS[-1])
+        if self.view not in VIEWS:
+            raise InputError(f"view must be odd, not {self.view}")
 
     @property
     def action_names(self) -> tuple[str, ...]:
