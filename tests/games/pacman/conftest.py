@@ -1,19 +1,22 @@
-"""One compiled step for all scenarios, and one long recording of play."""
+"""One compiled step for all scenarios, and samples of recorded play."""
 
+import functools
 import types
 
-import chex
 import jax
 import numpy as np
 import pytest
 
 import arcade_jax
+from arcade_jax.envs.arrays import at
 from arcade_jax.games.pacman import maze
 from arcade_jax.games.pacman.state import ROAMING
+from games import checked_play, recordings
 
 WAYS = "UDLR"
 GHOSTS = ("blinky", "pinky", "inky", "clyde")
 STILL = -(10**9)  # a charge that never reaches a move
+key = functools.cache(jax.random.key)
 
 
 class Scenario:
@@ -25,7 +28,7 @@ class Scenario:
     def __init__(self, compiled, difficulty=2, *, level=1, params=None, bare=False, **fields):
         self.compiled = compiled
         self.params = compiled.env.default_params.replace(difficulty=difficulty, **params or {})
-        self.env_state, self.timestep = jax.device_get(compiled.reset(self.params))
+        self.env_state, self.timestep = jax.device_get(compiled.reset(key(0), self.params))
         self.steps_played = 0
         self.set(levels_cleared=level - 1)
         for name in ("pacman", *GHOSTS):
@@ -79,7 +82,7 @@ class Scenario:
             self.steps_played += 1
             self.env_state, self.timestep = jax.device_get(
                 self.compiled.step(
-                    np.uint32(self.steps_played),
+                    key(self.steps_played),
                     self.env_state,
                     np.int32(WAYS.index(way)),
                     self.params,
@@ -117,18 +120,9 @@ class Scenario:
 
 @pytest.fixture(scope="session")
 def compiled():
-    """The env's functions. Tracing `step` a second time is an error."""
     env = arcade_jax.make("pacman")
-
-    @chex.assert_max_traces(n=1)
-    def step(seed, state, action, params):
-        return env.step(jax.random.key(seed), state, action, params)
-
-    return types.SimpleNamespace(
-        env=env,
-        reset=jax.jit(lambda params: env.reset(jax.random.key(0), params)),
-        step=jax.jit(step),
-    )
+    reset, step = checked_play.compiled(env)
+    return types.SimpleNamespace(env=env, reset=reset, step=step)
 
 
 @pytest.fixture
@@ -137,39 +131,13 @@ def scenario(compiled):
 
 
 @pytest.fixture(scope="session")
-def recording(compiled):
-    """`[game, step]` arrays of noisy play that makes for dots, so that it meets every rule."""
-    env, steps = compiled.env, 1500
-    difficulties = np.arange(16, dtype=np.int32) % 4
-    noise = np.random.default_rng(0).random((len(difficulties), steps, 4), np.float32)
-    noise *= np.linspace(0.02, 1.5, len(difficulties), dtype=np.float32)[:, None, None] ** 2
-    seeds = np.arange(noise[..., 0].size, dtype=np.uint32).reshape(-1, steps)
-
-    def play(difficulty, seeds, noise):
-        params = env.default_params.replace(difficulty=difficulty)
-
-        def step(carry, inputs):
-            (state, timestep), (seed, noise) = carry, inputs
-            moves = timestep.obs["moves"]
-            danger = moves[:, 12:16].max(axis=1) ** 8
-            action = (moves[:, 0] + moves[:, 4] + moves[:, 7] - 4 * danger + noise).argmax()
-            state, timestep = env.step(jax.random.key(seed), state, action, params)
-            return (state, timestep), (action, state.game, timestep)
-
-        return jax.lax.scan(step, env.reset(jax.random.key(0), params), (seeds, noise))[1]
-
-    actions, states, timesteps = jax.device_get(jax.jit(jax.vmap(play))(difficulties, seeds, noise))
-    return types.SimpleNamespace(seeds=seeds, actions=actions, states=states, timesteps=timesteps)
-
-
-@pytest.fixture(scope="session")
-def samples(recording):
+def samples():
     """Pairs of a state and its features, with a share for each mode of a ghost."""
-    states, random = recording.states, np.random.default_rng(1)
+    steps = recordings.recording("pacman").steps
+    states, random = steps.after.game, np.random.default_rng(1)
     kinds = [states.fruit_left > 0, states.dots_eaten > 230]
     for ghost in states.ghosts:
         kinds += [ghost.frightened, ghost.reversing]
     kinds += [states.ghosts[1].mode == mode for mode in range(5)]
     picks = [tuple(pick) for kind in kinds for pick in random.choice(np.argwhere(kind), 6)]
-    recorded = (states, recording.timesteps.obs)
-    return [jax.tree.map(lambda leaf, pick=pick: leaf[pick], recorded) for pick in picks]
+    return [at((states, steps.timesteps.obs), pick) for pick in picks]

@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 
 from arcade_jax.envs import frame_stack
-from arcade_jax.games.pacman import grid, maze, pixels
+from arcade_jax.games.pacman import maze
+from arcade_jax.games.pacman.game import Pacman
 from arcade_jax.games.pacman.state import EYES, LEAVING, ROAMING
+from games.checked_play import observers
 
 STEPS = [(-1, 0), (1, 0), (0, -1), (0, 1)]
 FLOOR = set(map(tuple, np.argwhere(np.isin(maze.LAYOUT, list(".o_"))).tolist()))
@@ -22,7 +24,7 @@ COLOURS = {
 }
 BLUE = (50, 70, 235)
 
-observe_grid = jax.jit(grid.observe)
+observe_grid, observe_pixels = (observers(Pacman(obs))[0] for obs in ("grid", "pixels"))
 
 
 def cell_of(actor):
@@ -166,7 +168,7 @@ def test_stacked_grids_run_oldest_first(scenario):
 def picture(request, compiled):
     """Draws a scenario as `[row, column, y, x, colour]`: a block of pixels for each tile."""
     scale = {"pixels": 3, "render": 12}[request.param]
-    draw = jax.jit(compiled.env.render if scale == 12 else lambda state: pixels.observe(state.game))
+    draw = jax.jit(compiled.env.render) if scale == 12 else lambda state: observe_pixels(state.game)
 
     def blocks(game):
         image = np.asarray(draw(game.env_state))

@@ -4,6 +4,7 @@ import chex
 import numpy as np
 import pytest
 
+import arcade_jax
 from arcade_jax.games.pacman import levels, maze
 from arcade_jax.games.pacman.state import ENTERING, EYES, ROAMING, WAITING
 
@@ -281,3 +282,12 @@ def test_speed_table(numbers, percents):
         level = levels.level_at(np.int32(3), np.int32(number - 1))
         names = ("pacman", "powered", "ghost", "frightened", "tunnel")
         assert tuple(int(getattr(level, f"{name}_speed")) / 6 for name in names) == percents
+
+
+def test_bad_options_are_named(compiled):
+    with pytest.raises(arcade_jax.InputError, match="did you mean 'pixels'"):
+        arcade_jax.make("pacman", obs="pixel")
+    with pytest.raises(arcade_jax.InputError, match="frame_stack"):
+        arcade_jax.make("pacman", frame_stack=4)
+    with pytest.raises(arcade_jax.InputError, match="difficulty"):
+        compiled.env.default_params.replace(difficulty=4)

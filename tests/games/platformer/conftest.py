@@ -4,8 +4,11 @@ import jax
 import numpy as np
 import pytest
 
-import arcade_jax
+from arcade_jax.envs.arrays import at
 from arcade_jax.games.platformer import bank, controls, level, rules, search
+from games import recordings
+from games.checked_play import assert_all_hold, joined
+from games.platformer.properties import with_power
 
 FRAMES, COLUMNS, SPAWNS = 500, 240, 40
 
@@ -47,42 +50,29 @@ def play():
             buttons = np.take(np.int32(held), range(first, first + FRAMES), mode="clip")
             parts.append(jax.device_get(_frames(world, buttons, levels)))
             world = jax.tree.map(lambda leaf: leaf[-1], parts[-1])
-        return jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
+        return joined(parts)
 
     return play
 
 
 @pytest.fixture(scope="session")
 def env():
-    return arcade_jax.make("platformer")
+    return recordings.arena("platformer").env
 
 
 @pytest.fixture(scope="session")
 def roll_out(env):
-    """Plays actions `[T, 32]` from the start of each level, and returns states and timesteps."""
-    step = jax.jit(jax.vmap(env.step, (0, 0, 0, None)))
-    reset = jax.jit(
-        jax.vmap(
-            lambda weights, params: env.reset(
-                jax.random.key(0), params.replace(level_weights=weights)
-            ),
-            (0, None),
-        )
-    )
+    """Plays actions `[T, 32]` from the start of each level, with the invariants checked."""
+    arena = recordings.arena("platformer")
 
     def roll_out(actions, *, power=0, **settings):
-        params = jax.device_put(env.default_params.replace(**settings))
-        state, _ = reset(np.eye(32, dtype=np.float32), params)
-        world = state.game.world
-        player = world.player.replace(power=world.player.power + power)
-        state = state.replace(game=state.game.replace(world=world.replace(player=player)))
-        played = []
-        for keys, row in zip(
-            jax.random.split(jax.random.key(1), actions.shape), actions, strict=True
-        ):
-            state, timestep = step(keys, state, np.int32(row), params)
-            played.append(jax.tree.map(np.asarray, (state, timestep)))
-        return jax.tree.map(lambda *leaves: np.stack(leaves), *played)
+        random = np.random.RandomState(0)
+        state, timestep = arena.start(random, settings | {"level_weights": np.eye(32)})
+        start = state.replace(game=with_power(state.game, np.full(32, power))), timestep
+        chunks = list(arena.play(random, settings, start, actions))
+        assert_all_hold(joined(arena.judge(chunk)[0] for chunk in chunks))
+        steps = at(joined(chunks), slice(len(actions)))
+        return steps.after, steps.timesteps
 
     return roll_out
 

@@ -14,10 +14,9 @@ NO_REWARDS = dict.fromkeys(
 )
 
 
-def test_it_keeps_the_env_contract():
-    env = arcade_jax.make("platformer", obs="pixels", levels=["1-1", "2-4"], actions=5)
+def test_fewer_actions_are_the_first_ones():
+    env = arcade_jax.make("platformer", levels=["1-1", "2-4"], actions=5)
     assert env.action_names[-1] == "right+jump+run"
-    arcade_jax.check_env(env, num_envs=4, steps=200)
 
 
 def test_each_stored_solution_reaches_the_flag_and_is_paid_once(replays, solutions):
@@ -97,14 +96,9 @@ def test_levels_are_drawn_by_weight_and_only_at_a_reset(roll_out):
     assert np.mean(levels[timesteps.first] == 20) == pytest.approx(0.75, abs=0.04)
 
 
-def test_under_random_play_the_player_is_never_inside_a_wall(romps):
-    world = romps[0].game.world
-    player = world.player
-    assert {0, 2} <= set(player.power.flat)
-    for across in (-6 * PIXEL, 6 * PIXEL - 1):
-        words = np.take_along_axis(world.terrain, ((player.x + across) // TILE % 32)[..., None], -1)
-        for up in (1, 14 * PIXEL, np.where(player.tall, 28, 14) * PIXEL):
-            assert not np.any(words[..., 0] >> np.clip((player.y - up) // TILE, 0, 15) & 1)
+def test_the_invariants_hold_among_fireballs_and_shells(romps):
+    world = romps[0].game.world  # `roll_out` has checked them.
+    assert {0, 2} <= set(world.player.power.flat)
     assert set(world.things.kind.flat) >= {kinds.FIREBALL, kinds.CANNONBALL, kinds.SLIDING_SHELL}
 
 

@@ -6,24 +6,19 @@ import pytest
 
 import arcade_jax
 from arcade_jax.games.pong import memory, rules
+from games.checked_play import compiled
 
 ENV = arcade_jax.make("pong")
 KEY = jax.random.key(0)
 NOOP, LEFT = np.int32(0), np.int32(3)
-step = jax.jit(ENV.step)
+reset, step = compiled(ENV)
 step_many = jax.jit(jax.vmap(ENV.step, (0, None, None, None)))
 
 
 def state_with(**fields):
-    state, _ = ENV.reset(KEY, ENV.default_params)
+    state, _ = jax.device_get(reset(KEY, ENV.default_params))
     console = state.game.console.replace(**fields)
     return state.replace(game=state.game.replace(now=memory.pack(console)))
-
-
-@pytest.mark.parametrize("options", [{}, {"obs": "pixels", "size": 40}])
-def test_it_keeps_the_env_contract(options):
-    env = arcade_jax.make("pong", **options)
-    arcade_jax.check_env(env, env.default_params.replace(noop_max=30, mode=1), steps=1200)
 
 
 @pytest.mark.parametrize("sticky", [0, 0.25, 0.8, 1])

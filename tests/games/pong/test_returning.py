@@ -95,10 +95,9 @@ def test_a_frame_is_the_court_shrunk_by_area_and_always_shows_a_ball_in_play():
         np.testing.assert_array_equal(frames[at], np.minimum(shrunk, 255))
 
 
-def test_it_keeps_the_env_contract():
+def test_the_default_is_four_frames_and_three_actions():
     env = arcade_jax.make("pong-return")
     assert (env.observation_spec.shape, env.num_actions) == ((40, 40, 4), 3)
-    arcade_jax.check_env(env, env.default_params.replace(balls=2), num_envs=2)
 
 
 @pytest.mark.parametrize("option", [{"obs": "grid"}, {"frame_skip": 0}, {"size": 84}])

@@ -100,12 +100,5 @@ def test_a_scene_keeps_to_its_spec(record):
             assert spec.low <= leaf.min() <= leaf.max() <= spec.high
 
 
-def test_it_keeps_the_env_contract():
+def test_the_smallest_board_keeps_the_env_contract():
     arcade_jax.check_env(arcade_jax.make("snake", size=3, actions="relative"))
-
-
-@pytest.mark.parametrize("obs", ["features", "grid", "pixels"])
-def test_an_observation_has_the_shape_of_its_spec(obs):
-    env = arcade_jax.make("snake", obs=obs, size=5)
-    seen = jax.eval_shape(env.reset, jax.random.key(0), env.default_params)[1].obs
-    assert (seen.shape, seen.dtype) == (env.observation_spec.shape, env.observation_spec.dtype)
