@@ -139,3 +139,10 @@ def test_a_platform_carries_the_player_there_and_back(play, mark, across, up):
     assert np.ptp(player.x[20:]) / PIXEL == across
     assert np.ptp(player.y[20:]) / PIXEL == up
     assert (player.x[300], player.y[300]) == (player.x[44], player.y[44])
+
+
+@pytest.mark.parametrize(("power", "height"), [(0, 14), (BIG, 28)])
+def test_a_ceiling_scrapes_the_player_off_a_lift(play, power, height):
+    player = play("XXXX ---- ---- --@- --^- ---- ---- XXXX", power=power).player
+    assert player.y.min() == 9 * TILE + height * PIXEL
+    assert player.y[200] == FLOOR

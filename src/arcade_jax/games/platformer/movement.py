@@ -112,6 +112,9 @@ def land(player: Player, left: Array, right: Array, others: Things) -> Player:
     # One reduction finds both the top and the way that the platform goes.
     ride = jnp.where(reached, 4 * top + 2 + others.heading * (others.kind == kinds.SHUTTLE), 0)
     ride = ride.max(axis=0)
+    # A ceiling scrapes the rider off.
+    head = head_y(player.replace(y=ride >> 2))
+    ride = jnp.where(terrain.solid(_nearer(player, 0, left, right), head), 0, ride)
     grounded = once((player.vy >= 0) & (on_tile | (ride > 0)))
     return player.replace(
         y=once(jnp.where(grounded, jnp.where(on_tile, player.y - depth, ride >> 2), player.y)),
