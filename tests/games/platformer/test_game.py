@@ -117,6 +117,7 @@ def test_a_bad_option_is_named(option):
         {"clock": 0},
         {"level_weights": [1, 2]},
         {"level_weights": np.zeros(32)},
+        {"level_weights": np.full(32, 1e-50)},  # 0 as float32
         {"level_weights": np.arange(32) - 1},
         {"level_weights": "all"},
     ],

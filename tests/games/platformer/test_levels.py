@@ -69,6 +69,8 @@ def test_a_level_is_shifted_to_put_its_start_in_column_two():
         ("----\n----", 2, 1, "nowhere to stand"),
         ("# nothing\n", 1, 1, "no rows"),
         ("----\n" * 16, 16, 1, "at most 15 rows"),
+        pytest.param("@" + "E" * 1001 + "F", 1, 1002, "at most 1,000 moving things", id="crowded"),
+        pytest.param("\n" * (2**20 + 1), 1, 1, "at most 1,048,576 characters", id="long"),
         pytest.param("-" * 2001, 1, 2001, "at most 2,000 columns", id="wide"),
     ],
 )
@@ -77,24 +79,42 @@ def test_a_fault_is_named_with_its_line_and_column(text, line, column, words):
         level.parse(text, "mine")
 
 
-@hypothesis.settings(max_examples=100)
+def spliced(start, length, data):
+    return CLEAN.encode()[:start] + data + CLEAN.encode()[start + length :]
+
+
+def drawings(width):
+    row = st.text("----XXX@FP<>E~*+oS?QBb_^NJ=|Hx", min_size=width, max_size=width)
+    return st.lists(row, max_size=16).map(lambda rows: "\n".join(rows).encode())
+
+
+PIECES = [*"\n\r\t\0\x0c\x85\u2028\ufeff #:@FP<-X", "theme", "castle"]
+oddities = st.lists(st.sampled_from(PIECES)).map(lambda pieces: "".join(pieces).encode())
+
+
+@hypothesis.settings(max_examples=300)
 @hypothesis.given(
-    st.text(max_size=30)
-    | st.integers(1, 6).flatmap(
-        lambda width: st.lists(st.text("--XX@FP<E~*o", min_size=width, max_size=width)).map(
-            "\n".join
-        )
-    )
+    st.binary()
+    | st.binary().map(b"\xff\xfe".__add__)
+    | st.builds(spliced, st.integers(0, len(CLEAN)), st.integers(0, 3), oddities | st.binary())
+    | st.integers(1, 6).flatmap(drawings)
 )
-def test_any_text_is_a_level_or_a_located_error(text):
+def test_any_file_is_a_level_or_a_located_error_on_one_line(tmp_path_factory, data):
+    path = tmp_path_factory.getbasetemp() / "fuzzed"
+    path.write_bytes(data)
     try:
-        outcome = bank.build([level.parse(text)])
+        outcome = bank.build([level.read(path)])
     except InputError as error:
         outcome = str(error)
     if isinstance(outcome, str):
-        assert re.match(r"level, line \d+, column \d+: .+$", outcome)
+        (line,) = outcome.splitlines()
+        assert re.fullmatch(r", line \d+, column \d+: .{1,200}", line.removeprefix(str(path)))
     else:
         assert outcome.flag_x[0] > kinds.START_X
+        assert (
+            outcome.tiles[0, kinds.START_COLUMN, outcome.start_y[0] // kinds.TILE - 1]
+            < kinds.GROUND
+        )
 
 
 def test_names_files_and_generated_levels_share_a_bank(tmp_path, monkeypatch):
@@ -103,6 +123,10 @@ def test_names_files_and_generated_levels_share_a_bank(tmp_path, monkeypatch):
     game = game_of(("8-4", "~/mon château.txt", "generated:count=2:seed=1e3"))
     assert game.level_names[:3] == ("8-4", "~/mon château.txt", "generated-0.5-1000-0")
     assert game.default_params.bank.theme.tolist() == [3, 3, 0, 1]
+    np.testing.assert_equal(
+        vars(game_of(game.portable(game.levels)).default_params.bank),
+        vars(game.default_params.bank),
+    )
 
 
 @pytest.mark.parametrize(
@@ -116,7 +140,9 @@ def test_names_files_and_generated_levels_share_a_bank(tmp_path, monkeypatch):
         ("generated:difficulty=2", "difficulty must be a number from 0 to 1"),
         ("generated:count=1e9", "count must be a whole number from 1 to 4096"),
         ("generated:seed=x", "seed must be a whole number"),
-        (("all",) * 129, "at most 4,096 levels"),
+        (("all",) * 129, "at most 4,096 levels, not 4,128"),
+        # The count is refused before any level is looked for.
+        (("no such file", "generated:count=4096"), "at most 4,096 levels, not 4,097"),
     ],
 )
 def test_a_bad_request_is_named(levels, words):

@@ -20,14 +20,11 @@ _SETTINGS = {"difficulty": (0.5, 0, 1), "count": (64, 1, MAX_LEVELS), "seed": (0
 
 def load(requests: Sequence[str]) -> tuple[tuple[str, ...], tuple[Level, ...]]:
     """Returns the names of the levels, and the levels."""
-    found: list[tuple[str, Level]] = []
-    for request in requests:
-        found += _find(request)
-        if len(found) > MAX_LEVELS:
-            raise InputError(f"levels may name at most {MAX_LEVELS:,} levels")
-    if not found:
+    if not requests:
         raise InputError("levels must name at least one level")
-    names, levels = zip(*found, strict=True)
+    if (count := sum(map(_count, requests))) > MAX_LEVELS:
+        raise InputError(f"levels may name at most {MAX_LEVELS:,} levels, not {count:,}")
+    names, levels = zip(*(pair for request in requests for pair in _find(request)), strict=True)
     return names, levels
 
 
@@ -44,7 +41,14 @@ def _is_path(request: str) -> bool:
 
 
 def _is_generated(request: str) -> bool:
-    return request.partition(":")[0] == "generated"
+    return "\n" not in request and request.partition(":")[0] == "generated"
+
+
+def _count(request: str) -> int:
+    """How many levels a request names, found without reading or making any."""
+    if _is_generated(request):
+        return dict(_settings(request))["count"]
+    return len(NAMES) if request == "all" else 1
 
 
 def _find(request: str) -> Sequence[tuple[str, Level]]:

@@ -181,7 +181,7 @@ def _checked_weights(weights: Any, count: int) -> Any:
     traced = isinstance(weights, jax.core.Tracer)
     weights = weights if traced else np.asarray(weights)
     usable = traced or (
-        weights.dtype.kind in "biuf" and np.all(weights >= 0) and 0 < weights.sum() < 1e38
+        weights.dtype.kind in "biuf" and np.all(weights >= 0) and 1e-30 < weights.sum() < 1e38
     )
     if weights.shape != (count,) or not usable:
         raise InputError(f"level_weights must be {count} numbers, none negative and not all 0")

@@ -14,6 +14,7 @@ from arcade_jax.games.platformer.kinds import AIR, GROUND, ROWS, START_COLUMN
 MAX_BYTES = 2**20
 MAX_COLUMNS = 2000
 MAX_ROWS = ROWS - 1
+MAX_THINGS = 1000
 
 _TILES = {
     # The legend of the Video Game Level Corpus.
@@ -114,8 +115,14 @@ def parse(text: str, source: str = "level") -> Level:
     Raises:
         InputError: Naming `source`, and the line and column of the fault.
     """
+    if len(text) > MAX_BYTES:
+        raise _error(source, 1, 1, f"a level may have at most {MAX_BYTES:,} characters")
     theme, rows = _split(text, source)
     chart = _chart(rows, source)
+    things = chart.find("".join(_THINGS))
+    if len(things) > MAX_THINGS:
+        column, row = things[MAX_THINGS]
+        raise chart.error(column, row, f"a level may have at most {MAX_THINGS:,} moving things")
     tiles = _TILE_OF_BYTE[chart.cells]
     for column, row in chart.find("P"):
         if row == ROWS - 1 or tiles[column, row + 1] != kinds.PIPE_TOP_LEFT:
@@ -127,7 +134,7 @@ def parse(text: str, source: str = "level") -> Level:
     shift = START_COLUMN - start
     spawns = tuple(
         Spawn(column + shift, row, *_THINGS[chr(chart.cells[column, row])])
-        for column, row in chart.find("".join(_THINGS))
+        for column, row in things
         if column + shift >= 0
     )
     tiles = np.pad(tiles[max(-shift, 0) :], ((max(shift, 0), 0), (0, 0)), mode="edge")
