@@ -39,4 +39,7 @@ def once(value: Array) -> Array:
     "died" would be worked out again for every field of the state. It never copies a reduction.
     (`lax.optimization_barrier` does this job only in JAX releases after 0.10.)
     """
-    return jnp.broadcast_to(jnp.expand_dims(value, -1), (*jnp.shape(value), 2)).max(axis=-1)
+    if jnp.ndim(value):
+        return jnp.broadcast_to(value[..., None], (*value.shape, 2)).max(axis=-1)
+    # With no batch, XLA would see through a reduction of copies of a scalar.
+    return jnp.where(jnp.arange(2) == 0, value, False).sum(dtype=jnp.result_type(value))
