@@ -1,5 +1,6 @@
 """What can be seen of a game, and its picture."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import struct
@@ -43,7 +44,7 @@ _DOT_WORDS, _DOT_BITS = (
     table[maze.BIT_OF_CELL > 0]
     for table in np.broadcast_arrays(maze.WORD_OF_ROW[:, None], maze.BIT_OF_CELL)
 )
-_DOT_OF_CELL = np.cumsum(maze.BIT_OF_CELL > 0).reshape(maze.LAYOUT.shape) - 1
+_DOT_ROWS, _DOT_COLUMNS = np.nonzero(maze.BIT_OF_CELL)
 
 
 def scene(state: State) -> Scene:
@@ -107,8 +108,8 @@ def _digits(number: Array, count: int) -> Array:
 def _draw_maze(dots: Array, pictures: art.Art) -> Array:
     # A row of cells becomes one word, so that each pixel is a test against a constant mask.
     columns = np.uint32(1) << np.arange(maze.WIDTH, dtype=np.uint32)
-    words = jnp.sum(dots[_DOT_OF_CELL] * columns, axis=1)
-    words = once(jnp.pad(words, (0, _PANEL_ROWS)).repeat(pictures.scale))
+    words = jax.ops.segment_sum(dots * columns[_DOT_COLUMNS], _DOT_ROWS, maze.HEIGHT + _PANEL_ROWS)
+    words = once(words.repeat(pictures.scale))
     panel = [(0, _PANEL_ROWS * pictures.scale), (0, 0), (0, 0)]
     full, empty = (
         np.pad(picture, panel, constant_values=0).reshape(len(words), -1)

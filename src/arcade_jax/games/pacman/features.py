@@ -26,7 +26,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from arcade_jax.envs.arrays import look_up, once
+from arcade_jax.envs.arrays import look_up, once, select
 from arcade_jax.envs.env import Spec
 from arcade_jax.games.pacman import levels, maze, paths
 from arcade_jax.games.pacman.paths import FAR
@@ -54,17 +54,24 @@ def _ghost_to(places: np.ndarray) -> np.ndarray:
 
 
 _NONE = _pack(np.full(4, FAR))
-_OPEN = _flag(maze.OPEN)
-_FACING = _flag(np.eye(4))
+_FACING = np.stack([_flag(np.eye(4)), _flag(np.eye(4)[np.arange(4) ^ 1])], axis=1)
 _VIA = _pack(paths.DISTANCE_VIA.swapaxes(1, 2))
 _TO_JUNCTION = _pack(np.take_along_axis(paths.DISTANCE_VIA, paths.JUNCTION[..., None], 2)[..., 0])
-_GHOST_TO_NEIGHBOUR = _ghost_to(maze.NEIGHBOUR)
-_GHOST_TO_JUNCTION = _ghost_to(paths.JUNCTION)
-_DOTS_BY_DIGIT = [
-    (~paths.DISTANCE_VIA >> digit & 1).astype(np.uint32) @ maze.DOT_MASK
-    for digit in reversed(range(FAR.bit_length()))
-]
-"""`[digit][tile, move, word]`: the dots whose distance has a 0 in that binary digit."""
+_FIXED = np.column_stack(
+    [_flag(maze.OPEN), _TO_JUNCTION, _VIA[:, [maze.FRUIT, *maze.POWER_PELLETS]]]
+)
+"""`[tile, word]`: all that depends on Pac-Man's tile alone, for a single look-up."""
+_FROM_GHOST = np.stack([_ghost_to(maze.NEIGHBOUR), _ghost_to(paths.JUNCTION)], axis=-1)
+_PLACES = np.stack([maze.ROW, maze.COLUMN], axis=1)
+_DOTS_BY_DIGIT = np.stack(
+    [
+        maze.DOT_MASK.T @ (~paths.DISTANCE_VIA.swapaxes(1, 2) >> digit & 1)
+        for digit in reversed(range(FAR.bit_length()))
+    ],
+    axis=1,
+)
+"""`[tile, digit, word, move]`: the dots whose distance has a 0 in that binary digit."""
+_CLOSENESS = 1 - np.sqrt(np.arange(FAR + 1, dtype=np.float32) * np.float32(1 / FAR))
 
 
 def observe(state: State) -> dict[str, Array]:
@@ -74,63 +81,51 @@ def observe(state: State) -> dict[str, Array]:
 
 def _moves(state: State) -> Array:
     tile = state.tile
-
-    def distance_to(target: Array, present: Array) -> Array:
-        return jnp.where(present, look_up(_VIA, tile, target), _NONE)
-
-    def ghosts_to(table: np.ndarray) -> list[Array]:
-        # A ghost that is about to reverse counts as facing the other way already.
-        return [
-            jnp.where(
-                ghost.dangerous,
-                look_up(table, ghost.tile, ghost.heading ^ ghost.reversing, tile),
-                _NONE,
-            )
-            for ghost in state.ghosts
-        ]
-
-    columns = [
-        look_up(_OPEN, tile),
-        look_up(_FACING, state.heading),
-        look_up(_FACING, state.heading ^ 1),
-        look_up(_TO_JUNCTION, tile),
-        _nearest_dot(state),
-        _least([distance_to(at, maze.has_dot(state.dots, at)) for at in maze.POWER_PELLETS]),
-        distance_to(maze.FRUIT, state.fruit_left > 0),
-        _least([distance_to(ghost.tile, ghost.frightened) for ghost in state.ghosts]),
-        *(distance_to(ghost.tile, ghost.dangerous) for ghost in state.ghosts),
-        *ghosts_to(_GHOST_TO_NEIGHBOUR),
-        *ghosts_to(_GHOST_TO_JUNCTION),
+    is_open, to_junction, to_fruit, *to_power_pellets = look_up(_FIXED, tile)
+    power_left = [maze.has_dot(state.dots, at) for at in maze.POWER_PELLETS]
+    to_ghosts = [look_up(_VIA, tile, ghost.tile) for ghost in state.ghosts]
+    # A ghost that is about to reverse counts as facing the other way already.
+    from_ghosts = [
+        look_up(_FROM_GHOST, ghost.tile, ghost.heading ^ ghost.reversing, tile)
+        for ghost in state.ghosts
     ]
-    return _closeness(_stack(columns) >> _SHIFTS[:, None] & 255)
+    words = jnp.hstack(
+        [
+            is_open,
+            look_up(_FACING, state.heading),
+            to_junction,
+            _nearest_dot(state),
+            _least(to_power_pellets, power_left),
+            jnp.where(state.fruit_left > 0, to_fruit, _NONE),
+            _least(to_ghosts, [ghost.frightened for ghost in state.ghosts]),
+            *(
+                jnp.where(ghost.dangerous, word, _NONE)
+                for column in (to_ghosts, *zip(*from_ghosts, strict=True))
+                for ghost, word in zip(state.ghosts, column, strict=True)
+            ),
+        ]
+    )
+    return look_up(_CLOSENESS, once(words) >> _SHIFTS[:, None] & 255)
 
 
-def _stack(scalars: list[Array]) -> Array:
-    """Stacks apart from what comes before and after: fused, it costs a CPU a branch an element."""
-    return once(jnp.stack([once(scalar) for scalar in scalars]))
-
-
-def _least(words: list[Array]) -> Array:
-    """The least of each byte."""
+def _least(words: list[Array], present: list[Array]) -> Array:
+    """The least of each byte, among the words that are present."""
+    words = [jnp.where(there, word, _NONE) for word, there in zip(words, present, strict=True)]
     masks = np.uint32(255) << _SHIFTS
     least = [functools.reduce(jnp.minimum, [word & mask for word in words]) for mask in masks]
     return functools.reduce(jnp.bitwise_or, least)
 
 
-def _closeness(distance: Array) -> Array:
-    """1 at distance 0, falling to 0 at `FAR`."""
-    return jnp.maximum(1 - jnp.sqrt(distance.astype(jnp.int32) / FAR), 0)
-
-
 def _nearest_dot(state: State) -> Array:
     """Finds the least distance to a dot one binary digit at a time, for all dots at once."""
-    candidates, distance = state.dots, jnp.zeros(4, jnp.uint32)
-    for zeros in _DOTS_BY_DIGIT:
-        nearer = candidates & look_up(zeros, state.tile)
-        found = jnp.any(nearer != 0, axis=1)
-        candidates = jnp.where(found[:, None], nearer, candidates)
+    # The words are separate arrays over the four moves, so that the search is a single kernel.
+    candidates, distance = list(state.dots), jnp.zeros(4, jnp.uint32)
+    for zeros in look_up(_DOTS_BY_DIGIT, state.tile):
+        nearer = [word & zero for word, zero in zip(candidates, zeros, strict=True)]
+        found = functools.reduce(jnp.bitwise_or, nearer) != 0
+        candidates = select(found, nearer, candidates)
         distance = 2 * distance + ~found
-    return jnp.sum(distance << _SHIFTS)
+    return jnp.sum(once(distance) << _SHIFTS)
 
 
 def _game(state: State) -> Array:
@@ -148,9 +143,8 @@ def _game(state: State) -> Array:
         (state.charge, levels.TILE),
         *((ghost.mode >= EYES, 1) for ghost in state.ghosts),
     ]
-    for actor in state.actors:
-        counts_and_limits += zip(maze.place(actor.tile), (maze.HEIGHT, maze.WIDTH), strict=True)
     counts, limits = zip(*counts_and_limits, strict=True)
-    return jnp.clip(
-        _stack([count.astype(jnp.int32) for count in counts]) / np.array(limits, np.float32), 0, 1
-    )
+    places = look_up(_PLACES, jnp.stack([actor.tile for actor in state.actors]))
+    numbers = jnp.hstack([*(count.astype(jnp.int32) for count in counts), places.ravel()])
+    limits += (maze.HEIGHT, maze.WIDTH) * len(places)
+    return jnp.clip(once(numbers) / np.array(limits, np.float32), 0, 1)

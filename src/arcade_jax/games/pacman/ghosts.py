@@ -120,7 +120,7 @@ def _steer(state: State, name: int, random_byte: Array) -> Array:
     ghost = state.ghosts[name]
     row, column = maze.place(ghost.tile)
     back = ghost.heading ^ 1
-    all_exits = look_up(maze.EXITS, ghost.tile)
+    all_exits = maze.exits(ghost.tile)
     exits = all_exits & ~(1 << back)
     at_random = look_up(_FRIGHTENED_TURNS, state.arcade, exits, random_byte)
 

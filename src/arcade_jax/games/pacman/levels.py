@@ -100,10 +100,10 @@ def _arcade(level: int) -> Level:
 
 NUM_DISTINCT_LEVELS = 21
 _ROWS = [*map(_tile_game, range(ARCADE)), *map(_arcade, range(1, NUM_DISTINCT_LEVELS + 1))]
-_COLUMNS = [np.array(column, np.int32) for column in zip(*_ROWS, strict=True)]
+_TABLE = np.array(_ROWS, np.int32)
 
 
 def level_at(difficulty: Array, levels_cleared: Array) -> Level:
     """The row for a difficulty, once so many mazes have been cleared."""
     depth = jnp.where(difficulty == ARCADE, jnp.minimum(levels_cleared, NUM_DISTINCT_LEVELS - 1), 0)
-    return Level(*(look_up(column, difficulty + depth) for column in _COLUMNS))
+    return Level(*look_up(_TABLE, difficulty + depth))

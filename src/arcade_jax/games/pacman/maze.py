@@ -97,10 +97,24 @@ ALL_DOTS = np.bitwise_or.reduce(DOT_MASK)
 NUM_DOTS = int(np.count_nonzero(DOT_MASK))
 
 
+# Each look-up is a kernel of its own, so what is known of a tile shares one word.
+_FACTS = np.isin(TILES, POWER_PELLETS).astype(np.int32) << 14 | EXITS << 10 | ROW << 5 | COLUMN
+
+
 def place(tile: Array) -> tuple[Array, Array]:
     """A tile's row and column."""
-    cell = look_up(ROW << 5 | COLUMN, tile)
-    return cell >> 5, cell & 31
+    facts = look_up(_FACTS, tile)
+    return facts >> 5 & 31, facts & 31
+
+
+def exits(tile: Array) -> Array:
+    """A tile's `EXITS`."""
+    return look_up(_FACTS, tile) >> 10 & 15
+
+
+def is_power_pellet(tile: Array) -> Array:
+    """Whether a tile's dot is a power pellet."""
+    return look_up(_FACTS, tile) >> 14 == 1
 
 
 def separation(tile: Array, other: Array) -> tuple[Array, Array]:

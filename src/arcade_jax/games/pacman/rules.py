@@ -22,7 +22,6 @@ from arcade_jax.games.pacman.state import (
 _PELLET_POINTS, _POWER_PELLET_POINTS = 10, 50
 _FIRST_GHOST_POINTS = 200
 _EXTRA_LIFE_SCORE = 10_000
-_IS_POWER_PELLET = np.isin(maze.TILES, maze.POWER_PELLETS).astype(np.int32)
 
 
 def reset(params: PacmanParams) -> State:
@@ -105,7 +104,7 @@ def _move_pacman(state: State, action: Array) -> State:
     """A blocked action keeps the old heading, and a blocked heading stands still."""
     charge = state.charge + _pacman_speed(state)
     ready = charge >= TILE
-    exits = look_up(maze.EXITS, state.tile)
+    exits = maze.exits(state.tile)
     heading = jnp.where(ready & (exits >> action & 1 == 1), action, state.heading)
     moves = ready & (exits >> heading & 1 == 1)
     tile = jnp.where(moves, look_up(maze.NEIGHBOUR, state.tile, heading), state.tile)
@@ -120,7 +119,7 @@ def _eat(state: State, params: PacmanParams) -> tuple[State, Array]:
     """Takes the dot and fruit on Pac-Man's tile. In the arcade a dot costs him charge."""
     mask = look_up(maze.DOT_MASK, state.tile)
     dot = jnp.any(state.dots & mask != 0)
-    power = once(dot & (look_up(_IS_POWER_PELLET, state.tile) == 1))
+    power = once(dot & maze.is_power_pellet(state.tile))
     pellet = dot & ~power
     fruit = (state.tile == maze.FRUIT) & (state.fruit_left > 0)
     fruit_points = look_up(np.array(FRUIT_POINTS, np.int32), state.level.fruit)
