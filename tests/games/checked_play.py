@@ -117,7 +117,9 @@ class Arena:
     def judge(self, steps):
         """Returns, as bool `[T, B]` by name, the invariants and the milestones."""
         judged = steps.before, steps.after, steps.timesteps
-        verdicts = self._judge(*jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:]), judged))
+        verdicts = self._judge(
+            *jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:]), judged)
+        )
         return jax.tree.map(lambda leaf: np.reshape(leaf, steps.actions.shape), verdicts)
 
     @functools.cached_property
@@ -178,7 +180,7 @@ def assert_all_hold(invariants):
         for name, holds in invariants.items()
         if not holds.all()
     }
-    assert not broken
+    assert not broken, f"broken at [step, env] of a chunk: {broken}"
 
 
 def assert_equal(one, other):
@@ -187,9 +189,10 @@ def assert_equal(one, other):
     def compare(path, one, other):
         tolerance = 1e-6 * (one.dtype == np.float32)
         assert one.dtype == other.dtype
-        assert np.allclose(one, other, tolerance, tolerance), jax.tree_util.keystr(path)
+        same = np.array_equal(one, other) or np.allclose(one, other, tolerance, tolerance)
+        assert same, jax.tree_util.keystr(path)
 
-    jax.tree.map_with_path(compare, *jax.device_get((one, other)))
+    jax.tree.map_with_path(compare, *jax.tree.map(np.asarray, (one, other)))
 
 
 def assert_same_one_by_one(arena, settings, steps, places):

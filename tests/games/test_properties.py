@@ -6,12 +6,12 @@ import chex
 import jax
 import numpy as np
 import pytest
-
-import arcade_jax
-from arcade_jax.envs.arrays import at
 from games import checked_play
 from games.checked_play import CHUNK, assert_equal
 from games.recordings import CASES, arena, recording
+
+import arcade_jax
+from arcade_jax.envs.arrays import at
 
 # They change only with the rules, the layout of a state, or the play in `checked_play`.
 HASHES = {
@@ -38,11 +38,11 @@ def chunks(case):
     return (at(steps, np.s_[first : first + CHUNK]) for first in range(0, len(steps.seeds), CHUNK))
 
 
-def places(case, count):
+def places(case):
     """Random pairs of a step and an env: some starts, some endings, and some of any kind."""
     timesteps, random = recording(case).steps.timesteps, np.random.default_rng(0)
     kinds = (timesteps.first, timesteps.last, timesteps.reward > 0, timesteps.discount >= 0)
-    picks = [random.choice(np.argwhere(kind), count // len(kinds)) for kind in kinds]
+    picks = [random.choice(np.argwhere(kind), 60) for kind in kinds]
     return random.permutation(np.concatenate(picks))
 
 
@@ -81,7 +81,7 @@ def test_the_trajectory_is_the_stored_one(case):
 
 @pytest.mark.parametrize("case", [case for case in CASES if case != "snake-large"])
 def test_a_batch_plays_as_one_env_does(case):
-    checked_play.assert_same_one_by_one(arena(case), *recording(case), places(case, 200))
+    checked_play.assert_same_one_by_one(arena(case), *recording(case), places(case))
 
 
 @every_game
@@ -113,7 +113,7 @@ def test_resets_and_other_params_need_no_second_trace(case):
 
 @pytest.mark.parametrize(("case", "obs"), OTHER_OBSERVATIONS)
 def test_every_observation_fits_its_spec_and_is_the_same_in_a_batch(case, obs):
-    states = at(recording(case).steps.after.game, tuple(places(case, 200).T))
+    states = at(recording(case).steps.after.game, tuple(places(case).T))
     checked_play.assert_observed_well(arena(case).other_views[obs], states)
 
 

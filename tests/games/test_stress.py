@@ -8,10 +8,10 @@ import os
 
 import numpy as np
 import pytest
-
-from arcade_jax.envs.arrays import at
 from games import checked_play
 from games.platformer.properties import jumbled_level
+
+from arcade_jax.envs.arrays import at
 
 STEPS = int(float(os.environ.get("STRESS_STEPS", "1e8")))
 ENVS = 128

@@ -6,12 +6,12 @@ import types
 import jax
 import numpy as np
 import pytest
+from games import checked_play, recordings
 
 import arcade_jax
 from arcade_jax.envs.arrays import at
 from arcade_jax.games.pacman import maze
 from arcade_jax.games.pacman.state import ROAMING
-from games import checked_play, recordings
 
 WAYS = "UDLR"
 GHOSTS = ("blinky", "pinky", "inky", "clyde")
@@ -80,13 +80,14 @@ class Scenario:
     def play(self, moves):
         for way in moves:
             self.steps_played += 1
-            self.env_state, self.timestep = jax.device_get(
+            self.env_state, self.timestep = jax.tree.map(
+                np.asarray,
                 self.compiled.step(
                     key(self.steps_played),
                     self.env_state,
                     np.int32(WAYS.index(way)),
                     self.params,
-                )
+                ),
             )
         return self
 

@@ -5,10 +5,10 @@ import operator
 
 import jax.numpy as jnp
 import numpy as np
+from games.checked_play import within
 
 from arcade_jax.games.pacman import levels, maze
 from arcade_jax.games.pacman.state import ENTERING, EYES, LEAVING, ROAMING, WAITING
-from games.checked_play import within
 
 OBSERVATIONS = ("features", "grid", "pixels", "places")
 CELLS = maze.LAYOUT[maze.ROW, maze.COLUMN]
@@ -83,10 +83,12 @@ def invariants(before, after, timestep):
         "actors are in range": within(after.tile, 0, maze.NUM_TILES - 1)
         & within(after.heading, 0, 3)
         & each_ghost(
-            lambda ghost: within(ghost.tile, 0, maze.NUM_TILES - 1)
-            & within(ghost.heading, 0, 3)
-            & within(ghost.mode, ROAMING, ENTERING)
-            & within(ghost.charge, 0, levels.TILE - 1)
+            lambda ghost: (
+                within(ghost.tile, 0, maze.NUM_TILES - 1)
+                & within(ghost.heading, 0, 3)
+                & within(ghost.mode, ROAMING, ENTERING)
+                & within(ghost.charge, 0, levels.TILE - 1)
+            )
         ),
         "Pac-Man is on the floor": of(FLOOR, after.tile),
         "ghosts are where their modes belong": each_ghost(

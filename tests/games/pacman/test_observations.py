@@ -6,12 +6,12 @@ import functools
 import jax
 import numpy as np
 import pytest
+from games.checked_play import observers
 
 from arcade_jax.envs import frame_stack
 from arcade_jax.games.pacman import maze
 from arcade_jax.games.pacman.game import Pacman
 from arcade_jax.games.pacman.state import EYES, LEAVING, ROAMING
-from games.checked_play import observers
 
 STEPS = [(-1, 0), (1, 0), (0, -1), (0, 1)]
 FLOOR = set(map(tuple, np.argwhere(np.isin(maze.LAYOUT, list(".o_"))).tolist()))

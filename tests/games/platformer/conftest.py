@@ -3,12 +3,12 @@
 import jax
 import numpy as np
 import pytest
-
-from arcade_jax.envs.arrays import at
-from arcade_jax.games.platformer import bank, controls, level, rules, search
 from games import recordings
 from games.checked_play import assert_all_hold, joined
 from games.platformer.properties import with_power
+
+from arcade_jax.envs.arrays import at
+from arcade_jax.games.platformer import bank, controls, level, rules, search
 
 FRAMES, COLUMNS, SPAWNS = 500, 240, 40
 

@@ -4,6 +4,7 @@ import functools
 
 import jax.numpy as jnp
 import numpy as np
+from games.checked_play import within
 
 from arcade_jax.games.platformer import kinds, movement, search
 from arcade_jax.games.platformer.kinds import PIXEL, TILE
@@ -16,7 +17,6 @@ from arcade_jax.games.platformer.state import (
     PLAYING,
     SMALL,
 )
-from games.checked_play import within
 
 OBSERVATIONS = ("tiles", "pixels")
 
@@ -100,7 +100,9 @@ def invariants(before, after, timestep):
         | (abs(player.x - old.player.x) <= 8 * PIXEL * frames),
         "time passes, in one level, and the camera never goes back": timestep.first
         | within(frames, 1, 16) & (world.level == old.level) & (world.camera >= old.camera),
-        "only loose tiles change": jnp.all(((is_solid == was_solid) | broken) & (was_loose >= is_loose)),
+        "only loose tiles change": jnp.all(
+            ((is_solid == was_solid) | broken) & (was_loose >= is_loose)
+        ),
         "the score adds up": timestep.first
         | (coins >= 0) & (points >= 200 * coins) & (points % 50 == 0),
         "only the flag pays a bonus": jnp.where(

@@ -3,9 +3,11 @@
 import jax
 import numpy as np
 import pytest
+from games.checked_play import joined
 
 from arcade_jax.games.platformer import drawing, kinds, pixels, sprite_art, tile_art, view
 from arcade_jax.games.platformer.kinds import PIXEL, TILE
+from arcade_jax.games.platformer.state import ITEM_SLOT
 
 PAD = 320  # pixels around a painted level
 
@@ -17,10 +19,14 @@ def pick(tree, *index):
 @pytest.fixture(scope="module")
 def samples(replays, romps):
     """A batch of states from every level, and their `tiles` observations."""
-    parts = [
-        pick((states.game, timesteps.obs), np.s_[20::60]) for states, timesteps in (replays, romps)
-    ]
-    return jax.tree.map(lambda *leaves: np.concatenate([*leaves[0], *leaves[1]]), *parts)
+    parts = []
+    for states, timesteps in (replays, romps):
+        chosen = np.zeros_like(timesteps.first)
+        chosen[20::60] = True
+        with_item = np.argwhere(states.game.world.things.kind[..., ITEM_SLOT])
+        chosen[tuple(with_item[::20].T)] = True
+        parts.append(pick((states.game, timesteps.obs), chosen))
+    return joined(parts)
 
 
 @pytest.fixture(scope="module")

@@ -2,9 +2,9 @@
 
 import jax.numpy as jnp
 import numpy as np
+from games.checked_play import within
 
 from arcade_jax.games.pong import memory, rules
-from games.checked_play import within
 
 OBSERVATIONS = ("state",)  # Pixels need the frame before, so they have envs of their own.
 NOOP, UP, DOWN = 0, 2, 3

@@ -1,7 +1,6 @@
 """What always holds in the return-the-ball task, and how to play it deep. See `checked_play`."""
 
 import jax.numpy as jnp
-
 from games.checked_play import within
 from games.pong import properties as pong
 

@@ -7,10 +7,12 @@ import sys
 import jax
 import numpy as np
 import pytest
+from games.checked_play import compiled
 
 import arcade_jax
 from arcade_jax.games.pong import rules
 from arcade_jax.games.pong.ale import RealPong
+from arcade_jax.games.pong.memory import unpack
 
 KEY = jax.random.key(0)
 CLOCK, HITS = 8, 17  # addresses in the console's memory
@@ -25,11 +27,18 @@ every_variant = pytest.mark.parametrize(
 
 
 @functools.cache
-def compiled(env):
-    return jax.jit(env.reset), jax.jit(env.step), jax.jit(env.render)
+def renderer(env):
+    return jax.jit(env.render)
 
 
-def tracking(console, rng, noise, frame_skip):
+@jax.jit
+def derived(memory):
+    """The console's clock, and the middle of the paddle once it is where the knob sends it."""
+    console = unpack(memory)
+    return jax.numpy.stack([console.clock, console.knob_y + console.player_height // 2 - 2])
+
+
+def tracking(console, paddle, rng, noise, frame_skip):
     """Waits where the ball will arrive, which makes for long rallies, but errs now and then."""
     if rng.random() < noise:
         return rng.integers(6)
@@ -37,7 +46,7 @@ def tracking(console, rng, noise, frame_skip):
     if console.velocity_x > 0 and console.serve_in == 0:
         frames = max(188 - console.ball_x, 0) / console.velocity_x
         target = 205 - abs((console.ball_y + frames * console.velocity_y - 45) % 320 - 160)
-    gap = target - console.knob_y - console.player_height // 2 + 2
+    gap = target - paddle
     move = "" if abs(gap) <= 3 * frame_skip else "LEFT" if gap > 0 else "RIGHT"
     return rules.ACTION_NAMES.index(move + "FIRE" * (rng.random() < 0.1) or "NOOP")
 
@@ -54,33 +63,34 @@ def assert_same_timestep(ours, real):
         assert np.abs(ours.obs.astype(np.float32) - real.obs).max() <= tolerance
 
 
-def assert_same_console(ours, match):
+def assert_same_console(ours, clock, match):
     for name in COMPARED_FIELDS:
         assert getattr(ours, name) == getattr(match.console, name), name
     memory = match.emulator.unwrapped.ale.getRAM()
-    assert (ours.clock % 256, ours.hits) == (memory[CLOCK], memory[HITS] % 4)
+    assert (clock % 256, ours.hits) == (memory[CLOCK], memory[HITS] % 4)
 
 
 def play_both(env, *, steps, noise, pictures=False, seed=0, **settings):
     """Compares every step, and returns the last timestep and the longest rally."""
     params = env.default_params.replace(sticky=0, **settings)
-    reset, step, render = compiled(env)
+    (reset, step), render = compiled(env), renderer(env)
     real, rng = RealPong(env, params, num_envs=1, seed=seed), np.random.default_rng(seed)
     match, longest_rally = real.matches[0], 0
     ale = match.emulator.unwrapped.ale
-    (state, ours), theirs = reset(KEY, params), real.reset()
+    on_device = jax.device_put(params)
+    (state, ours), theirs = reset(KEY, on_device), real.reset()
     for _ in range(steps):
-        game, ours = jax.device_get((state.game, ours))
-        console = game.console
+        now, ours = jax.tree.map(np.asarray, (state.game.now, ours))
+        console, (clock, paddle) = unpack(now), np.asarray(derived(state.game.now))
         assert_same_timestep(ours, theirs)
         if ours.last:
             break
-        assert_same_console(console, match)
+        assert_same_console(console, clock, match)
         if pictures:
             assert np.array_equal(render(state), ale.getScreenRGB())
         longest_rally = max(longest_rally, ale.getRAM()[HITS])
-        action = np.int32(tracking(console, rng, noise, env.game.frame_skip))
-        (state, ours), theirs = step(KEY, state, action, params), real.step(action[None])
+        action = np.int32(tracking(console, paddle, rng, noise, env.game.frame_skip))
+        (state, ours), theirs = step(KEY, state, action, on_device), real.step(action[None])
     real.close()
     return ours, longest_rally
 
@@ -126,7 +136,7 @@ def test_every_no_op_start_matches(mode):
     for frames in range(1, 31):
         screen, index = real.step(np.zeros(1, int)).obs[0], idle_frames.index(frames)
         console = jax.tree.map(lambda leaf, index=index: leaf[index], states.game.console)
-        assert_same_console(console, real.matches[0])
+        assert_same_console(console, console.clock, real.matches[0])
         assert np.abs(timesteps.obs[index].astype(int) - screen).max() <= 1
 
 

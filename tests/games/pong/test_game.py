@@ -3,10 +3,10 @@
 import jax
 import numpy as np
 import pytest
+from games.checked_play import compiled
 
 import arcade_jax
 from arcade_jax.games.pong import memory, rules
-from games.checked_play import compiled
 
 ENV = arcade_jax.make("pong")
 KEY = jax.random.key(0)

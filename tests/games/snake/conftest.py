@@ -1,6 +1,5 @@
 import jax
 import pytest
-
 from games import recordings
 
 

@@ -2,9 +2,9 @@
 
 import jax.numpy as jnp
 import numpy as np
+from games.checked_play import within
 
 from arcade_jax.games.snake.rules import DOWN, LEFT, RIGHT, UP
-from games.checked_play import within
 
 OBSERVATIONS = ("egocentric", "features", "grid", "pixels")
 

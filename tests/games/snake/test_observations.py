@@ -3,6 +3,7 @@
 import jax
 import numpy as np
 import pytest
+from games.checked_play import observers
 
 import arcade_jax
 from arcade_jax.games.snake import art
@@ -14,12 +15,16 @@ MOVES = [(-1, 0), (1, 0), (0, -1), (0, 1)]
 def observed(record, size, observe):
     """Pairs of a state and its observation, among them crashes and a full board."""
     _, states, timesteps = record(size)
-    draw = np.random.default_rng(0).permutation
+    draw = np.random.default_rng(0).choice
     kinds = (states.crashed & (states.length > 5), states.crashed, timesteps.success, states.x >= 0)
-    picks = np.concatenate([draw(np.argwhere(kind))[:60] for kind in kinds])
+    picks = np.concatenate([draw(np.argwhere(kind), 60) for kind in kinds if kind.any()])
     states = jax.tree.map(lambda leaf: leaf[*picks.T], states)
-    batch = states, jax.device_get(jax.jit(jax.vmap(observe))(states))
+    batch = states, jax.device_get(observe(states))
     return [jax.tree.map(lambda leaf, i=i: leaf[i], batch) for i in range(len(picks))]
+
+
+def seen(record, game):
+    return observed(record, game.size, observers(game)[1])
 
 
 def cells(state):
@@ -34,7 +39,7 @@ def order(time, state):
 
 
 def test_features(record):
-    for state, obs in observed(record, 6, Snake("features", 6).observe):
+    for state, obs in seen(record, Snake("features", 6)):
         (body, food), x, y = cells(state), state.x, state.y
         walls = [{0: 1, 5: 2}.get(at, 0) for at in (x, y)]
         ways = [[0, 2, 1][sign] for sign in np.sign(np.subtract(food or (x, y), (x, y)))]
@@ -44,7 +49,7 @@ def test_features(record):
 
 @pytest.mark.parametrize("size", [6, 16])
 def test_grid(record, size):
-    for state, obs in observed(record, size, Snake("grid", size).observe):
+    for state, obs in seen(record, Snake("grid", size)):
         body, food = cells(state)
         for (x, y), time in body.items():
             marks = [time > 0, time == state.length, time == 1, (x, y) == food]
@@ -53,7 +58,7 @@ def test_grid(record, size):
 
 @pytest.mark.parametrize(("size", "view"), [(6, 9), (16, 5)])
 def test_egocentric(record, size, view):
-    for state, obs in observed(record, size, Snake(size=size, view=view).observe):
+    for state, obs in seen(record, Snake(size=size, view=view)):
         (body, food), head = cells(state), np.array([state.x, state.y])
         ahead = np.array(MOVES[state.heading])
         right = np.array([-ahead[1], ahead[0]])
@@ -73,7 +78,7 @@ def test_egocentric(record, size, view):
 
 def test_pixels_show_each_cell_joined_to_its_neighbours_along_the_body(record):
     tiles = art.tiles(7)
-    for state, obs in observed(record, 6, Snake("pixels", 6).observe)[::3]:
+    for state, obs in seen(record, Snake("pixels", 6))[::3]:
         body, food = cells(state)
         snake = [*sorted((at for at in body if body[at]), key=body.get)]
         snake += [(state.x, state.y)] * bool(state.crashed)
@@ -94,7 +99,7 @@ def test_pixels_show_each_cell_joined_to_its_neighbours_along_the_body(record):
 
 def test_a_scene_keeps_to_its_spec(record):
     game = Snake(size=6)
-    for _, scene in observed(record, 6, game.scene):
+    for _, scene in observed(record, 6, jax.jit(jax.vmap(game.scene))):
         for leaf, spec in zip(*map(jax.tree.leaves, (scene, game.scene_spec)), strict=True):
             assert (leaf.shape, leaf.dtype) == (spec.shape, spec.dtype)
             assert spec.low <= leaf.min() <= leaf.max() <= spec.high
