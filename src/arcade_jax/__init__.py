@@ -21,6 +21,7 @@ _HOMES = {
     "export": "run.exporting",
     "load_policy": "run.policies",
     "make": "registry",
+    "make_learner": "run.assembly",
     "play": "run.playing",
     "record": "run.recording",
     "register": "registry",

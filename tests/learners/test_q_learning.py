@@ -7,7 +7,7 @@ from probes import SMALL, fit, late, small_learner
 
 import arcade_jax
 from arcade_jax.config.presets import PRESETS
-from arcade_jax.rl.replay import Frames
+from arcade_jax.rl.replay import Frames, Replay
 
 KEY = jax.random.key(0)
 Q = dict(reward_scaling="none", final_epsilon=0.3, batch_size=64, warm_up_steps=0, target_period=10)
@@ -57,7 +57,9 @@ def test_n_step_targets_and_stacks_equal_a_python_loop(double):
         jax.tree.map(lambda leaf: 5 * leaf, learner.network.initial_weights(key, learner.env))
         for key in jax.random.split(KEY)
     )
-    samples = jax.jit(learner.samples)(online, target, window)
+    replay = Replay.empty(learner.specs, rows=shape[0], envs=count).insert(window, learner.specs)
+    places = np.arange(first.size).reshape(count, -1)
+    samples = jax.jit(learner.samples)(online, target, replay, places)
 
     def stack(run, step):
         began = max(i for i in range(step + 1) if i == 0 or first[i, run])

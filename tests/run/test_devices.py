@@ -40,7 +40,7 @@ def test_four_devices_give_the_update_of_one_and_exchange_only_sums(settings):
     learner, inputs = small_learner(**settings | {"learning_rate": 1e-3})
     results = []
     for count in (1, 4):
-        program = Program(learner, inputs, [0], devices.mesh(learner, count))
+        program = Program(learner, inputs, [0], devices.mesh(learner, count), 1000)
         states, sums = program.advance(program.start().result(), [{}], [2])
         means = {name: total / max(weight, 1e-9) for name, (total, weight) in sums[0].items()}
         results.append((jax.tree.map(as_numbers, states), means))
@@ -108,7 +108,7 @@ def test_two_processes_train_and_resume_one_run(tmp_path):
         ({}, 3, True, 2),
         ({"num_envs": 6}, None, True, 3),
         ({}, None, False, 1),
-        ({"num_envs": 128}, None, False, 2),
+        ({"num_envs": 64}, None, False, 2),
         ({}, 64, False, 4),
     ],
 )
@@ -123,7 +123,7 @@ def test_seeds_side_by_side_as_on_an_accelerator_equal_seeds_in_turn(monkeypatch
     mesh, results = devices.mesh(learner, 2), []
     for accelerator in (False, True):
         monkeypatch.setattr(devices, "has_accelerator", lambda value=accelerator: value)
-        program = Program(learner, inputs, [3, 4], mesh)
+        program = Program(learner, inputs, [3, 4], mesh, 1000)
         results.append(program.advance(program.start().result(), [{}, {}], [2, 2])[0].weights)
     chex.assert_trees_all_close(*results, atol=1e-5)
 

@@ -7,13 +7,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.experimental.xla_metadata import set_xla_metadata
 
 from arcade_jax.adapters.lending import Buffers
 from arcade_jax.adapters.scaling import scaled, scaled_spec
-from arcade_jax.envs.env import TimeStep, Tree, blank
+from arcade_jax.envs.env import TimeStep, Tree, blank, size_in_bytes
 from arcade_jax.envs.game import EnvState, GameEnv
 from arcade_jax.envs.plain import plain
 from arcade_jax.run import devices
+
+_LIGHT_BYTES = 2**20  # of a batch's observations
 
 _State = tuple[Array, EnvState]
 """The words of each game's next key, uint32 `[B, 2]`, and the games."""
@@ -73,11 +76,14 @@ class _Program:
         self.dtypes = {name: row.dtype for name, row in _numbers(timestep).items()}
         self.start = jax.jit(self._start)
         self.render = jax.jit(jax.vmap(env.render))
+        self._is_light = (
+            size_in_bytes(timestep.obs) <= _LIGHT_BYTES and not devices.has_accelerator()
+        )
         self.step = jax.jit(
             self._step,
             donate_argnames=("state", "spares"),
             keep_unused=True,
-            compiler_options=devices.compiler_options(),
+            compiler_options=devices.compiler_options(threads=not self._is_light),
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -91,8 +97,17 @@ class _Program:
     def _step(
         self, state: _State, spares: list[Array], actions: Array, params: Tree
     ) -> tuple[_State, list[Array], Array]:
-        """Returns the numbers as the rows of one table, because a call pays for each array."""
         del spares  # They are donated for the observation to be written into.
+        results = jax.jit(self._play)(state, actions, params)
+        if not self._is_light:
+            return results
+        # As one kernel, since waking threads for its parts would take longer than all of them.
+        return set_xla_metadata(results, xla_cpu_small_call="true", inlineable="false")
+
+    def _play(
+        self, state: _State, actions: Array, params: Tree
+    ) -> tuple[_State, list[Array], Array]:
+        """Returns the numbers as the rows of one table, because a call pays for each array."""
         words, games = state
         step = jax.vmap(self._env.step, (0, 0, 0, None))
         games, timestep = step(_keys(words), games, actions, params)

@@ -16,7 +16,6 @@ from arcade_jax.errors import InputError, require_known
 
 MAX_ENVS = 2**20
 _RENDER_MODES = ["rgb_array"]
-_LEAST_BATCH = 2  # XLA compiles a batch three times as fast as one game.
 
 
 class ArcadeVectorEnv(VectorEnv):
@@ -51,7 +50,7 @@ class ArcadeVectorEnv(VectorEnv):
                 raise InputError(f"{game} has no picture, so render_mode must be None")
         if scale is None:
             scale = not isinstance(env.observation_spec, Spec)
-        self._batch = Batch(env, params, max(num_envs, _LEAST_BATCH), scale=scale)
+        self._batch = Batch(env, params, num_envs, scale=scale)
         self.num_envs = int(num_envs)
         self.render_mode = render_mode
         self.action_names = env.action_names
@@ -88,24 +87,20 @@ class ArcadeVectorEnv(VectorEnv):
             raise InputError(
                 f"an action must be from 0 to {count - 1}, not {actions[unsigned.argmax()]}"
             )
-        padded = np.empty(self._batch.size, np.int32)
-        padded[:] = actions
-        return self._present(*self._batch.step(padded))
+        return self._present(*self._batch.step(actions.astype(np.int32)))
 
     def render(self) -> tuple[np.ndarray, ...] | None:
         """Each game's picture, uint8 `[H, W, 3]`."""
         if self.render_mode is None:
             return None
         self._require_started()
-        return tuple(self._batch.render()[: self.num_envs])
+        return tuple(self._batch.render())
 
     def _require_started(self) -> None:
         if not self._batch.started:
             raise gymnasium.error.ResetNeeded("call reset first")
 
     def _present(self, obs: Tree, info: dict[str, np.ndarray]) -> Any:
-        if self.num_envs < self._batch.size:
-            obs, info = jax.tree.map(lambda leaf: leaf[: self.num_envs], (obs, info))
         results = obs, info.pop("reward"), info.pop("terminated"), info.pop("truncated")
         masks = np.ones((len(info), self.num_envs), bool)
         return *results, info | {f"_{name}": mask for name, mask in zip(info, masks, strict=False)}

@@ -34,7 +34,7 @@ def vector_env(game: str, obs: str, num_envs: int = 1024, **options: Any) -> Res
     with require_extra("gymnasium"):
         from arcade_jax.adapters.gymnasium_env import ArcadeVectorEnv
 
-    env = ArcadeVectorEnv(game, num_envs, obs=obs, **options)
+    env = ArcadeVectorEnv(game, num_envs, obs=obs, scale=False, **options)  # as in the scan
     actions = np.random.default_rng(0).integers(len(env.action_names), size=(_STEPS // 5, num_envs))
     held: Any = None
 

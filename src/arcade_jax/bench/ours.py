@@ -20,7 +20,7 @@ from arcade_jax.run import devices
 from arcade_jax.run.assembly import build_env, build_learner
 from arcade_jax.run.folder import RunFolder
 from arcade_jax.run.policies import load_policy
-from arcade_jax.run.program import CHUNK, Program
+from arcade_jax.run.program import Program
 from arcade_jax.run.runner import Runner
 from arcade_jax.run.scoring import evaluate
 
@@ -68,9 +68,9 @@ def chunk(config: Config) -> Result:
 def updates(learner: Learner, inputs: Inputs, config: Config) -> Result:
     """Any learner's updates, on the devices that the runner would use."""
     seeds, mesh = range(config.run.seeds), devices.mesh(learner, config.run.devices)
-    program, states = Program(learner, inputs, seeds, mesh), None
-    steps = min(config.run.log_every, 10**8 if devices.has_accelerator() else 2**17)
-    count = min(max(steps // learner.steps_per_update, 1), CHUNK)
+    steps = config.run.log_every if devices.has_accelerator() else min(config.run.log_every, 2**18)
+    program, states = Program(learner, inputs, seeds, mesh, steps), None
+    count = program.chunk
 
     def call() -> None:
         nonlocal states

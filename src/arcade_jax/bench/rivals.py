@@ -12,6 +12,7 @@ from arcade_jax.bench import ours
 from arcade_jax.bench.timing import Result, measure
 from arcade_jax.config import overrides, presets
 from arcade_jax.config.schema import Config
+from arcade_jax.envs.arrays import select
 from arcade_jax.envs.env import Tree
 from arcade_jax.run import devices
 from arcade_jax.run.training import train
@@ -117,8 +118,8 @@ def rejax_race(seed: int, **changes: Any) -> Result:
     )
     keys = jax.random.split(jax.random.key(seed))
     state = jax.jit(lambda key: _iterate(algorithm, algorithm.init_state(key), updates))(keys[0])
-    success = float(jax.jit(lambda state: _cleared(algorithm, state, keys[1]))(state))
-    return {"seconds": time.perf_counter() - began, "success": success}
+    outcome = jax.tree.map(float, jax.jit(lambda state: _play(algorithm, state, keys[1]))(state))
+    return {"seconds": time.perf_counter() - began, **outcome}
 
 
 def _config(learner: str, game: str) -> Config:
@@ -136,21 +137,21 @@ def _iterate(algorithm: Any, state: Tree, count: int) -> Tree:
     return jax.lax.fori_loop(0, count, lambda _, state: algorithm.train_iteration(state), state)
 
 
-def _cleared(algorithm: Any, state: Tree, key: jax.Array, episodes: int = 1000) -> jax.Array:
-    """The share of first episodes that rejax's actor wins with its likeliest actions."""
+def _play(algorithm: Any, state: Tree, key: jax.Array, episodes: int = 1000) -> Tree:
+    """The mean outcome of first episodes, with the likeliest actions of rejax's actor."""
     params = algorithm.env_params
 
     def step(loop: Tree) -> Tree:
-        key, obs, games, over, won = loop
+        key, obs, games, over, outcome = loop
         if algorithm.normalize_observations:
             obs = algorithm.normalize_obs(state.obs_rms_state, obs)
         policy = algorithm.actor.apply(state.actor_ts.params, obs, method="_action_dist")
         keys = jax.random.split(key, episodes + 1)
         obs, games, _, done, info = algorithm.vmap_step(keys[1:], games, policy.mode(), params)
-        return keys[0], obs, games, over | done, won | (~over & done & info["success"])
+        outcome = select(over, outcome, {name: info[name] for name in outcome})
+        return keys[0], obs, games, over | done, outcome
 
     start = algorithm.vmap_reset(jax.random.split(jax.random.fold_in(key, 0), episodes), params)
     nobody = np.zeros(episodes, bool)
-    return jax.lax.while_loop(lambda loop: ~loop[3].all(), step, (key, *start, nobody, nobody))[
-        4
-    ].mean()
+    loop = key, *start, nobody, {"success": nobody, "progress": nobody.astype(np.float32)}
+    return jax.tree.map(np.mean, jax.lax.while_loop(lambda loop: ~loop[3].all(), step, loop)[4])

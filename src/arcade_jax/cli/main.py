@@ -40,20 +40,23 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message} (see {self.prog} --help)")
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Runs a command, and returns its exit status."""
-    parser = _Parser(
-        prog="arcade-jax", description="Train and watch agents on arcade games in JAX."
-    )
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+def parser() -> argparse.ArgumentParser:
+    """Of all the commands."""
+    root = _Parser(prog="arcade-jax", description="Train and watch agents on arcade games in JAX.")
+    commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, module in _COMMANDS.items():
         about = module.__doc__
         command = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
         module.add_arguments(command)
         flags.add_imports(command)
+    return root
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs a command, and returns its exit status."""
     try:
         arguments = vars(
-            parser.parse_args(map(_hyphenated, sys.argv[1:] if argv is None else argv))
+            parser().parse_args(map(_hyphenated, sys.argv[1:] if argv is None else argv))
         )
         flags.run_imports(arguments.pop("imports"))
         _COMMANDS[arguments.pop("command")].run(**arguments)

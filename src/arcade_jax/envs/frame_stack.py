@@ -62,17 +62,14 @@ def newest(spec: Tree, stacked: Tree) -> Tree:
     )
 
 
-def restack(frames: Tree, first: Array, index: Array, depth: int) -> Tree:
-    """Rebuilds the stacked observation at one step of each run of single frames.
+def restack(frames: Tree, first: Array) -> Tree:
+    """Rebuilds the stacked observation that ends each run of single frames.
 
     Args:
-        frames: `[T, B, ...]`.
-        first: `[T, B]`, true where an episode starts.
-        index: `[B]`, each at least `depth - 1`.
-        depth: The frames in a stack.
+        frames: `[depth, B, ...]`.
+        first: `[depth, B]`, true where an episode starts.
     """
-    steps = index + np.arange(1 - depth, 1)[:, None], np.arange(len(index))
-    frames, first = at((frames, first), steps)
+    depth = len(first)
     history, obs = jax.vmap(start, (0, None))(at(frames, 0), depth)
     for step in range(1, depth):
         history, obs = jax.vmap(push, (0, 0, 0, None))(

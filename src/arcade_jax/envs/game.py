@@ -14,7 +14,7 @@ from jax.typing import ArrayLike
 from arcade_jax.envs import frame_stack
 from arcade_jax.envs.arrays import select
 from arcade_jax.envs.env import TimeStep, Tree
-from arcade_jax.envs.params import Params
+from arcade_jax.envs.params import Params, require_whole
 from arcade_jax.envs.rewards import Reward, Transition
 from arcade_jax.errors import InputError
 
@@ -124,10 +124,7 @@ class GameEnv:
     reward: Reward | None = None
 
     def __post_init__(self) -> None:
-        if self.frame_stack not in range(1, MAX_FRAME_STACK + 1):
-            raise InputError(
-                f"frame_stack must be from 1 to {MAX_FRAME_STACK}, not {self.frame_stack}"
-            )
+        require_whole("frame_stack", self.frame_stack, 1, MAX_FRAME_STACK)
         specs = jax.tree.leaves(self.game.observation_spec)
         if self.frame_stack > 1 and not any(spec.is_image for spec in specs):
             raise InputError("frame_stack must be 1 for an observation that holds no image")
@@ -158,7 +155,7 @@ class GameEnv:
         self, key: Array, state: EnvState, action: Array, params: Tree
     ) -> tuple[EnvState, TimeStep]:
         """Plays one action, or starts a new episode if the last step ended one."""
-        action = jnp.clip(jnp.asarray(action, jnp.int32), 0, self.num_actions - 1)
+        action = jnp.clip(action, 0, self.num_actions - 1).astype(jnp.int32)
         # Only one of the two outcomes is kept, so they can share the key. Choosing before
         # observing builds one observation a step, which is most of a step's cost.
         game, reward = self.game.step(key, state.game, action, params)

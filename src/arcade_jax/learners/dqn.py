@@ -9,7 +9,7 @@ from jax import Array
 
 from arcade_jax.config.schema import Config
 from arcade_jax.envs import frame_stack
-from arcade_jax.envs.arrays import at, select
+from arcade_jax.envs.arrays import select
 from arcade_jax.envs.env import TimeStep, Tree
 from arcade_jax.envs.game import GameEnv
 from arcade_jax.errors import InputError
@@ -90,8 +90,8 @@ class DQN(QLearner):
         def step(carry: tuple[Trainable, Target], key: Array) -> tuple[Tree, Metrics]:
             network, target = carry
             keys = shards.keys(key, shards.local(config.batch_size))
-            window = replay.read(replay.draw_evenly(keys, length=self.window), self.specs)
-            batch = self.samples(network.weights, target.weights, window)
+            places = replay.draw_evenly(keys, length=self.window)
+            batch = self.samples(network.weights, target.weights, replay, places)
             network, metrics = self.optimizer.descend(
                 self.loss, self.rate(progress), network, batch
             )
@@ -112,17 +112,18 @@ class DQN(QLearner):
         metrics["schedule/epsilon"] = Mean.of(self.epsilon(progress))
         return state.replace(network=network, own=DQNState(replay, target)), metrics
 
-    def samples(self, weights: Tree, target_weights: Tree, window: Frames) -> Sample:
+    def samples(self, weights: Tree, target_weights: Tree, replay: Replay, places: Array) -> Sample:
         """The transition that leaves each window's first full stack, with its n-step target."""
-        now, later = self.depth - 1, at(window.replace(obs=None), slice(self.depth, None))
+        later = replay.read(places[:, self.depth :], self.specs)  # XLA skips its unused frames
         cut = jnp.vstack([later.first[1:], jnp.ones_like(later.first[0])])
         reached = self.depth + cut.argmax(axis=0)  # the last frame that is of the same episode
 
-        def observation(index: Array) -> Tree:
-            stack = frame_stack.restack(window.obs, window.first, index, self.depth)
-            return self.network.pool(stack)
+        def observation(stack: Array) -> Tree:
+            frames = replay.read(stack, self.specs)
+            return self.network.pool(frame_stack.restack(frames.obs, frames.first))
 
-        following = observation(reached)
+        steps = reached[:, None] + jnp.arange(1 - self.depth, 1)
+        following = observation(jnp.take_along_axis(places, steps, axis=1, mode="clip"))
         values, value = self.network.run(target_weights, following)
         if self.config.q.double:  # van Hasselt et al., 2016
             value = value_of(values, self.network.run(weights, following)[0].argmax(axis=1))
@@ -133,7 +134,7 @@ class DQN(QLearner):
             cut=cut,
             lambda_=1.0,
         )
-        obs = observation(jnp.full_like(reached, now))
+        obs = observation(places[:, : self.depth])
         return Sample(obs, later.action[0], returns[0], ~later.first[0])
 
     def _remember(self, state: AgentState, trajectory: Trajectory) -> Replay:

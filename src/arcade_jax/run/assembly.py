@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 from arcade_jax import registry
-from arcade_jax.config import overrides
+from arcade_jax.config import overrides, presets
 from arcade_jax.config.schema import Config, GameConfig
 from arcade_jax.envs.env import Tree, size_in_bytes
 from arcade_jax.envs.game import GameEnv
@@ -68,6 +68,16 @@ def self_contained(config: Config) -> Config:
 def build_model(config: Config) -> RSSM:
     """The world model."""
     return RSSM(config.world, build_env(config.game)[0], np.dtype(config.model.compute_dtype))
+
+
+def make_learner(preset: str, **settings: Any) -> tuple[Learner, Inputs]:
+    """A preset's learner and its inputs, for a loop of your own. `settings` are as in `train`."""
+    config = overrides.override(
+        presets.resolve(preset, accelerator=devices.has_accelerator()), settings
+    )
+    if config.run.learner == "dream":
+        raise InputError("learner dream needs the model that `train` fits; try dream-online")
+    return build_learner(config)
 
 
 def build_learner(config: Config) -> tuple[Learner, Inputs]:

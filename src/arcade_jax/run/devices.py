@@ -24,7 +24,7 @@ from arcade_jax.run import cluster
 
 _COPIES = 3  # of the state: in use, on its way through a chunk, and being saved
 _MOST_CPU_DEVICES = 8
-_LEAST_CPU_BATCH = 256  # with fewer samples a device, exchanging gradients costs what it saves
+_LEAST_CPU_BATCH = 128  # with fewer samples a device, exchanging gradients costs what it saves
 
 
 def start() -> None:
@@ -110,8 +110,8 @@ def use_compilation_cache() -> None:
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
 
 
-def compiler_options(devices: int = 1) -> dict[str, Any]:
-    """Options for a training program that runs on so many of this process's devices."""
+def compiler_options(*, threads: bool = True) -> dict[str, Any]:
+    """Options for a hot program. On a CPU, `threads` lets one operation use several cores."""
     if has_accelerator():
         return {}
     options: dict[str, Any] = {
@@ -120,7 +120,7 @@ def compiler_options(devices: int = 1) -> dict[str, Any]:
         "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
         "xla_cpu_prefer_vector_width": 512,
     }
-    if 2 * devices > cores():  # with no core to spare, splitting an operation only costs time
+    if not threads:
         options["xla_cpu_multi_thread_eigen"] = False
         options["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"
     return options

@@ -59,8 +59,10 @@ def _teacher(config: Config) -> Policy:
     return teacher.replace(env=dataclasses.replace(its_env, reward=env.reward), params=params)
 
 
-def prepare_dream(folder: RunFolder, say: Callable[..., None], *, quiet: bool) -> DreamParams:
-    """Runs whichever stages are not finished, and returns what the dream is made from."""
+def fit_model(
+    folder: RunFolder, say: Callable[..., None], *, quiet: bool
+) -> Callable[[], DreamParams]:
+    """Runs whichever stages are unfinished. Returns a function that makes the dream from them."""
     config, model = folder.config, build_model(folder.config)
     path, stage = folder.path / "data.npz", folder.path / "model"
     digest = cluster.on_first(lambda: _collect(config, path, say))
@@ -74,7 +76,7 @@ def prepare_dream(folder: RunFolder, say: Callable[..., None], *, quiet: bool) -
     shapes = jax.eval_shape(model.init, jax.random.key(0))
     weights, _ = checkpoints.read(SeedFolder(stage).policy(final=True), shapes)
     key = jax.random.key(config.run.seed)
-    return DreamParams(weights, find_starts(model, weights, key, split.training))
+    return lambda: DreamParams(weights, find_starts(model, weights, key, split.training))
 
 
 def _find_model(stage: Path, config: Config, digest: str, say: Callable[..., None]) -> bool:

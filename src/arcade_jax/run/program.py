@@ -16,19 +16,18 @@ from arcade_jax.learners.learner import Inputs, Learner
 from arcade_jax.rl import shards
 from arcade_jax.run import devices
 
-CHUNK = 1024
-"""The most updates in one call."""
-
 Sums = dict[str, list[float]]
 """The total and the weight of each of one seed's metrics."""
 
 _SHARED = PartitionSpec()
+_LONGEST_CHUNK = 1024  # a call pays a little for each update that it skips
 
 
 class Program:
     """Runs a learner's updates on states whose leaves have a leading seed axis.
 
     Attributes:
+        chunk: The most updates in one call.
         inputs: The learner's, on every device.
         layout: The shape and the sharding of each leaf of the states.
         compiled: The scan over a chunk of updates, once `start` is done.
@@ -36,7 +35,11 @@ class Program:
 
     compiled: jax.stages.Compiled
 
-    def __init__(self, learner: Learner, inputs: Inputs, seeds: Sequence[int], mesh: Mesh) -> None:
+    def __init__(
+        self, learner: Learner, inputs: Inputs, seeds: Sequence[int], mesh: Mesh, steps: int
+    ) -> None:
+        """`steps` is the most that one call will be asked for."""
+        self.chunk = min(max(steps // learner.steps_per_update, 1), _LONGEST_CHUNK)
         self.learner, self.mesh = learner, mesh
         self.inputs = self._share(inputs)
         self._seeds = np.array(seeds, np.int32)
@@ -74,7 +77,7 @@ class Program:
     def advance(
         self, states: Tree, sums: Sequence[Sums], counts: Sequence[int]
     ) -> tuple[Tree, list[Sums]]:
-        """Runs up to `CHUNK` updates of each seed, and adds their metrics to its sums.
+        """Runs up to `chunk` updates of each seed, and adds their metrics to its sums.
 
         The states are donated. How a run is cut into calls changes no bit of its result.
         """
@@ -95,7 +98,7 @@ class Program:
         def advance_all(states: Tree, sums: Array, counts: Array, inputs: Inputs) -> Tree:
             def advance(seed: tuple[Tree, Array, Array]) -> tuple[Tree, Array]:
                 # Under `vmap`, a count for each seed would turn `cond` into a copy of the state.
-                count = counts.max() if _side_by_side(counts) else seed[2]
+                count = counts.max() if devices.has_accelerator() else seed[2]
 
                 def run(state: Tree, sums: Array) -> tuple[Tree, Array]:
                     state, more = update(state, inputs)
@@ -104,7 +107,7 @@ class Program:
                 def step(loop: tuple[Tree, Array], index: Array) -> tuple[Tree, None]:
                     return jax.lax.cond(index < count, run, lambda *same: same, *loop), None
 
-                return jax.lax.scan(step, seed[:2], jnp.arange(CHUNK))[0]
+                return jax.lax.scan(step, seed[:2], jnp.arange(self.chunk))[0]
 
             return _over_seeds(advance)((states, sums, counts))
 
@@ -116,11 +119,9 @@ class Program:
         )
         specs = (self._specs, _SHARED)
         spread = self._spread(advance_all, (*specs, _SHARED, _SHARED), specs)
-        jitted = jax.jit(
-            spread,
-            donate_argnums=0,
-            compiler_options=devices.compiler_options(len(self.mesh.local_devices)),
-        )
+        spare_cores = devices.cores() >= 2 * len(self.mesh.local_devices)
+        options = devices.compiler_options(threads=spare_cores)
+        jitted = jax.jit(spread, donate_argnums=0, compiler_options=options)
         table = np.zeros(sums.shape, np.float32)
         return jitted.lower(self.layout, table, self._seeds, self.inputs)
 
@@ -154,15 +155,13 @@ class Program:
         )
 
 
-def _side_by_side(seeds: Tree) -> bool:
-    return devices.has_accelerator() and len(jax.tree.leaves(seeds)[0]) > 1
-
-
 def _over_seeds(function: Callable) -> Callable:
     """Maps over the first argument: side by side on an accelerator, in turn on a CPU."""
 
     def mapped(seeds: Tree, *shared: Tree) -> Tree:
-        if _side_by_side(seeds):
+        if len(jax.tree.leaves(seeds)[0]) == 1:  # a loop would copy the state, replay and all
+            return at(function(at(seeds, 0), *shared), None)
+        if devices.has_accelerator():
             return jax.vmap(lambda seed: function(seed, *shared))(seeds)
         return jax.lax.map(lambda seed: function(seed, *shared), seeds)
 

@@ -22,7 +22,7 @@ from arcade_jax.run.folder import RunFolder
 from arcade_jax.run.interrupts import deferred_interrupts
 from arcade_jax.run.loggers import JsonLines, Logger, TensorBoard
 from arcade_jax.run.policies import save_policy
-from arcade_jax.run.program import CHUNK, Program, Sums
+from arcade_jax.run.program import Program, Sums
 from arcade_jax.run.progress import ProgressBar
 
 _LEAST_ROWS = 10  # even a very short run gets a curve
@@ -50,9 +50,8 @@ class Runner:
         self._began = time.monotonic() - earlier_seconds
         self.learner, self.inputs, self.folder = learner, inputs, folder
         self.config, self.seeds = folder.config.run, list(folder.seeds)
-        self.program = Program(
-            learner, inputs, self.seeds, devices.mesh(learner, self.config.devices)
-        )
+        mesh = devices.mesh(learner, self.config.devices)
+        self.program = Program(learner, inputs, self.seeds, mesh, self.config.log_every)
         self.total_updates = int(inputs.total_updates)
         self.row_updates = min(
             max(self.config.log_every // learner.steps_per_update, 1),
@@ -163,7 +162,9 @@ class Runner:
         self.updates += count
         self._busy_updates += count
         self._busy_seconds += self.seconds - began
-        return int(np.clip(_CALL_SECONDS * self._busy_updates / self._busy_seconds, 1, CHUNK))
+        return int(
+            np.clip(_CALL_SECONDS * self._busy_updates / self._busy_seconds, 1, self.program.chunk)
+        )
 
     def _rows(self) -> dict[int, dict[str, float]]:
         """Evaluates if that is due, and returns a row of metrics for each seed that goes on."""

@@ -21,8 +21,6 @@ from arcade_jax.world_model import likelihoods
 from arcade_jax.world_model.dream_policy import DreamPolicy
 from arcade_jax.world_model.rssm import Latent
 
-_GAMES = 2  # only the first is shown, but XLA compiles a batch three times as fast as one game
-
 
 def _hasty(*, static: int | None = None, heavy: bool = False) -> Callable[[Callable], Callable]:
     """`jax.jit` for a program that takes longer to compile than an episode spends running it."""
@@ -49,15 +47,15 @@ def draw(game: Game, scene: Tree) -> Array:
 @_hasty(static=0)
 def reset(env: GameEnv, key: Array, params: Tree) -> tuple[Games, Tree]:
     """Starts an episode, and returns it with its scene."""
-    keys = jax.random.split(_key(key, "reset", 0), _GAMES)
+    keys = _key(key, "reset", 0)[None]
     return _with_scene(env, Games.reset(keys, env, lambda _: params))
 
 
 @_hasty(static=0)
 def step(env: GameEnv, key: Array, params: Tree, games: Games, action: int) -> tuple[Games, Tree]:
     """Plays an action."""
-    keys = jax.random.split(_key(key, "step", games.lengths[0]), _GAMES)
-    return _with_scene(env, games.step(keys, env, lambda _: params, jnp.full(_GAMES, action)))
+    keys = _key(key, "step", games.lengths[0])[None]
+    return _with_scene(env, games.step(keys, env, lambda _: params, jnp.full(1, action)))
 
 
 def _with_scene(env: GameEnv, games: Games) -> tuple[Games, Tree]:

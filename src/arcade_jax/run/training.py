@@ -133,10 +133,12 @@ def _complete(learner: Learner, inputs: Inputs, folder: RunFolder, quiet: bool) 
     say(f"Training {config.preset} on {hardware}: {folder.path}")
     try:
         if config.run.learner == "dream":
-            inputs = inputs.replace(data=pipeline.prepare_dream(folder, say, quiet=quiet))
+            dream = pipeline.fit_model(folder, say, quiet=quiet)
             if config.world.until == "model":
                 say("A new run beside this one will reuse its model.")
                 return Result(folder.path, config, 0, time.monotonic() - began, [], [])
+            inputs = inputs.replace(data=dream())
+            del dream  # and with it the dataset
         runner = Runner(learner, inputs, folder, earlier_seconds=time.monotonic() - began)
         concluded = runner.finished and conclusion.is_written(folder)
         with Dashboards(folder, wanted=not concluded) as dashboards:

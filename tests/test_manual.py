@@ -1,0 +1,94 @@
+"""The manual's code and commands, and the notebooks, run as written but for their size."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import nbclient
+import nbformat
+import pytest
+
+from arcade_jax.cli import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
+
+
+def blocks(page):
+    return re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def commands(code):
+    """The arguments of each `arcade-jax` in a block of shell."""
+    lines = [shlex.split(line, comments=True) for line in code.replace("\\\n", " ").splitlines()]
+    return [words[words.index("arcade-jax") + 1 :] for words in lines if "arcade-jax" in words]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_targets_and_flags_exist(page):
+    text = page.read_text()
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
+    for target in re.findall(r"(?:^|`)make ([a-z-]+)(?:`| [A-Z]| +#|$)", text, re.MULTILINE):
+        assert f"\n{target}:" in (ROOT / "Makefile").read_text()
+    for words in (words for _, code in blocks(page) for words in commands(code)):
+        assert main.parser().parse_args(words).command == words[0]
+
+
+def test_help_explains_every_option():
+    (commands,) = main.parser()._subparsers._group_actions
+    for name, parser in commands.choices.items():
+        assert all(action.help for action in parser._actions), name
+
+
+@pytest.mark.docs
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_runs(page, tmp_path):
+    """`python` and `sh` blocks run in order. One that opens with a file's name is that file.
+
+    What needs a screen, a cluster or another package is fenced as `py` or `bash`.
+    """
+    script = ["import shrink", "from arcade_jax.cli.main import main"]
+    for kind, code in blocks(page):
+        if named := re.match(r"# ([\w-]+\.\w+)\n", code):
+            (tmp_path / named[1]).write_text(code)
+        elif kind == "python":
+            script.append(code)
+        elif kind == "sh":
+            script += [f"assert main({words}) == 0" for words in commands(code)]
+    if len(script) == 2:
+        pytest.skip("it has no code")
+    variables = os.environ | {"PYTHONPATH": str(ROOT / "tests")}
+    done = subprocess.run(
+        [sys.executable, "-c", "\n".join(script)], cwd=tmp_path, env=variables, capture_output=True
+    )
+    assert done.returncode == 0, done.stderr.decode()[-3000:]
+
+
+@pytest.mark.docs
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_a_notebook_runs_in_a_real_kernel(path, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"))
+
+    def run_all():
+        notebook = nbformat.read(path, 4)
+        notebook.cells.insert(0, nbformat.v4.new_code_cell("import shrink"))
+        nbclient.execute(notebook, cwd=tmp_path, timeout=600)
+        return [output for cell in notebook.cells for output in cell.get("outputs", [])]
+
+    outputs = run_all()
+    assert "CPU" in outputs[0].text
+    pictures = [each.data["image/png"] for each in outputs if "image/png" in each.get("data", {})]
+    assert {picture[:4] for picture in pictures} == {"iVBO", "R0lG"}  # curves, and a clip
+    if "own-game" in path.name:  # the quickest, again as after a lost machine
+        metrics = (tmp_path / "runs/catch/metrics.jsonl").read_bytes()
+        assert any("best policy" in str(output) for output in run_all())
+        assert (tmp_path / "runs/catch/metrics.jsonl").read_bytes() == metrics
