@@ -4,7 +4,9 @@ Each piece is a list of commands, whose output is printed and kept in `<out>/<pi
 """
 
 import argparse
+import os
 import shlex
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -77,7 +79,9 @@ BENCHES |= {
     "arithmetic": "cnn-most fit-most",
     "other-envs": "features-most state-most pixels-most tiles-most",
 }
-ACCELERATOR = {f"bench-{name}": [f"bench {only} --out bench"] for name, only in BENCHES.items()}
+ACCELERATOR = {
+    f"bench-{name}": [f"bench {only} --out bench-{name}"] for name, only in BENCHES.items()
+}
 ACCELERATOR |= {preset: trained(preset, "1") for preset in PRESETS}
 ACCELERATOR_SECONDS = 570
 
@@ -90,13 +94,20 @@ def run(line: str, out: Path, log: Path, seconds: int | None) -> bool:
         for stream in (file, sys.stdout):
             print(f"$ {line}", file=stream, flush=True)
         with subprocess.Popen(
-            [sys.executable, "-u", *program, *rest], cwd=out, stdout=subprocess.PIPE, text=True
+            [sys.executable, "-u", *program, *rest],
+            cwd=out,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
         ) as process:
             try:
                 printed = process.communicate(timeout=seconds)[0]
-            except subprocess.TimeoutExpired:
-                process.terminate()
+            except (subprocess.TimeoutExpired, KeyboardInterrupt) as stop:
+                os.killpg(process.pid, signal.SIGTERM)  # a benchmark has processes of its own
                 printed = process.communicate()[0]
+                if isinstance(stop, KeyboardInterrupt):
+                    raise
         for stream in (file, sys.stdout):
             print(printed, file=stream, flush=True)
     return process.returncode == 0

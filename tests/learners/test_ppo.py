@@ -111,3 +111,26 @@ def test_reference_networks_have_the_published_size(preset, millions):
     learner, inputs = build_learner(config)
     weights = jax.eval_shape(learner.init, KEY, inputs).weights
     assert round(sum(leaf.size for leaf in jax.tree.leaves(weights)) / 1e6, 1) == millions
+
+
+def test_two_seeds_differ_in_exploration_and_in_their_second_episodes():
+    learner, inputs = small_learner(learning_rate=0, rollout_steps=2)
+
+    @jax.jit
+    def play(key):
+        state = learner.init(key, inputs)
+        state = state.replace(network=learner.init(jax.random.key(9), inputs).network)
+        acted = learner.update(state, inputs)[0]  # one episode, and the start of the next
+        return (
+            state.games.state.game["cue"],
+            acted.games.state.game["cue"],
+            acted.scaler.moments.mean,
+        )
+
+    (first, second, paid), (other_first, other_second, other_paid) = map(
+        play, jax.random.split(jax.random.key(0))
+    )
+    assert (first != second).any()
+    assert (first != other_first).any()
+    assert (second != other_second).any()
+    assert paid != other_paid

@@ -5,6 +5,8 @@ import fcntl
 import os
 import shutil
 import socket
+import subprocess
+import sys
 from pathlib import Path
 
 import chex
@@ -136,6 +138,46 @@ def test_on_a_drive_a_live_process_blocks_a_run_and_a_lost_machine_does_not(run,
     assert arcade_jax.resume(run, total_steps=LENGTH + 256, quiet=True).env_steps == LENGTH + 256
 
 
+def test_a_holder_whose_lease_was_taken_over_writes_no_more(run, drive):
+    with locking.locked(run):
+        locking.require_held(run / "model")
+        (run / ".lease").write_text("another's")
+        with pytest.raises(OSError, match="taken over"):
+            locking.require_held(run / "model")
+
+
+@pytest.mark.skipif(not shutil.which("cc") or sys.platform != "linux", reason="it builds a preload")
+def test_orbaxs_own_storage_needs_no_lock_either(tmp_path):
+    source = "#include <errno.h>\nint flock(int f, int o) { errno = EOPNOTSUPP; return -1; }\n"
+    source += "int syscall(); int fcntl(int f, int c, void *a) {"
+    source += f" return c == {fcntl.F_OFD_SETLKW} ? flock(f, c) : syscall(SYS_fcntl, f, c, a); }}"
+    build = ["cc", "-w", "-shared", "-fPIC", "-include", "sys/syscall.h", "-xc", "-", "-o", "a.so"]
+    subprocess.run(build, input=source, text=True, cwd=tmp_path, check=True)
+    code = "import numpy, pathlib; from arcade_jax.run.checkpoints import save\n"
+    code += "save(pathlib.Path('saved'), {'a': numpy.ones(3)}, {}, keep=1)"
+    variables = os.environ | {"LD_PRELOAD": str(tmp_path / "a.so")}
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=variables, check=True)
+    assert checkpoints.is_whole(tmp_path / "saved")
+
+
+def test_empty_arrays_are_kept_and_other_shapes_refused(tmp_path):
+    arrays = {"none": np.ones((2, 0)), "some": np.ones(2)}
+    checkpoints.save(tmp_path, arrays, {}, keep=1)
+    like = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, np.float32), arrays)
+    chex.assert_trees_all_equal(checkpoints.read(tmp_path, like)[0], arrays)
+    with pytest.raises(InputError, match="does not fit"):
+        checkpoints.read(tmp_path, like | {"some": jax.ShapeDtypeStruct((3,), np.float32)})
+
+
+def test_a_damaged_policy_is_written_again_by_a_resume(run):
+    good = arcade_jax.load_policy(run)
+    flip(largest(run / "policy"))
+    with pytest.raises(InputError, match="is damaged"):
+        arcade_jax.load_policy(run)
+    arcade_jax.resume(run, quiet=True)
+    chex.assert_trees_all_equal(arcade_jax.load_policy(run), good)
+
+
 def poison(monkeypatch, seed, after_updates):
     advance = Program.advance
 
@@ -159,6 +201,7 @@ def test_a_seed_that_diverges_is_stopped_and_the_others_go_on(tmp_path, monkeypa
         kept = arcade_jax.load_policy(tmp_path / "seed-0", final=final)
         chex.assert_tree_all_finite(kept.weights)
     assert result.evaluations[0]["success_rate"] == 1
+    assert "finite:** seed 0 of pacman-ppo" in arcade_jax.report(tmp_path, episodes=32).read_text()
 
 
 def test_when_all_diverge_it_is_an_error_and_the_good_policy_stays(run, monkeypatch, capsys):

@@ -16,7 +16,7 @@ import arcade_jax
 from arcade_jax import InputError
 from arcade_jax.config import files
 from arcade_jax.run import checkpoints, cluster, devices
-from arcade_jax.run.program import Program
+from arcade_jax.run.program import Program, _bytes_needed
 
 ADAPTIVE = dict(curriculum="adaptive", stages=(0, 1), stage_check_steps=1, stage_streak=1)
 ONLINE = SMALL_MODEL | dict(learner="dream-online", env="corridor", real_envs=2, round_steps=16)
@@ -118,14 +118,25 @@ def test_how_many_devices_are_used(monkeypatch, settings, limit, accelerator, ex
     assert devices.mesh(learner, limit).size == expected
 
 
-def test_seeds_side_by_side_as_on_an_accelerator_equal_seeds_in_turn(monkeypatch):
-    learner, inputs = small_learner(learning_rate=1e-3)
-    mesh, results = devices.mesh(learner, 2), []
-    for accelerator in (False, True):
-        monkeypatch.setattr(devices, "has_accelerator", lambda value=accelerator: value)
-        program = Program(learner, inputs, [3, 4], mesh, 1000)
-        results.append(program.advance(program.start().result(), [{}, {}], [2, 2])[0].weights)
-    chex.assert_trees_all_close(*results, atol=1e-5)
+def test_seeds_side_by_side_or_in_groups_as_on_an_accelerator_equal_seeds_in_turn(monkeypatch):
+    learner, inputs = small_learner(learning_rate=1e-3, num_envs=256)
+    mesh, widths, lower = devices.mesh(learner, 2), [], Program._lower
+    monkeypatch.setattr(Program, "_lower", lambda self, w: widths.append(w) or lower(self, w))
+
+    def train(memory):
+        program = Program(learner, inputs, range(4), mesh, 10**4)
+        with monkeypatch.context() as patch:
+            patch.setattr(devices, "memory_of_each", lambda _: memory)
+            return program.advance(program.start().result(), [{}] * 4, [2] * 4)[0].weights, program
+
+    in_turn, _ = train(10**12)
+    with pytest.raises(InputError, match="an update needs"):
+        train(1)
+    monkeypatch.setattr(devices, "has_accelerator", lambda: True)
+    side_by_side, program = train(10**12)
+    in_groups, _ = train(_bytes_needed(program.compiled) - 1)
+    assert widths == [1, 1, 4, 4, 2]
+    chex.assert_trees_all_close(in_turn, side_by_side, in_groups, atol=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from arcade_jax.run import checkpoints
 SHORT = SMALL | dict(total_steps=128 * 10, eval_every=128 * 4, save_seconds=0)
 DREAM = SHORT | SMALL_MODEL | dict(env="corridor", model_updates=10, noise=1.0, episodes=400)
 CASES = {
-    "ppo": ("pacman-ppo", SHORT | dict(devices=2)),
+    "ppo": ("pacman-ppo", SHORT | dict(devices=2, seeds=2)),
     "dqn": ("snake-dqn", SHORT | dict(warm_up_steps=0, batch_size=16, replay_capacity=512)),
     "fit": ("pacman-dream", DREAM | dict(until="model")),
     "dream": ("pacman-dream", DREAM),
@@ -30,8 +30,9 @@ def outcome(path):
         leaves = reader.metadata(stored).item_metadata.tree
         as_numpy = jax.tree.map(lambda _: ocp.RestoreArgs(restore_type=np.ndarray), leaves)
         arrays = jax.tree.leaves(reader.restore(stored, restore_args=as_numpy))
-        stages.append(([array.tobytes() for array in arrays], rows(found.parent)))
-    return stages, [file.read_text() for file in path.glob("evaluation.json")]
+        metrics = [rows(seed) for seed in sorted(found.parent.glob("seed-*")) or [found.parent]]
+        stages.append(([array.tobytes() for array in arrays], *metrics))
+    return stages, [file.read_text() for file in sorted(path.rglob("evaluation.json"))]
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,10 @@ SETTINGS = {
         "pong-ppo",
         dict(num_envs=2**20, rollout_steps=2**16),
     ),
-    "num_envs is too large": ("pong-ppo-pixels", dict(num_envs=2**20, rollout_steps=1, seeds=64)),
+    "num_envs is too large": (
+        "pong-ppo-pixels",
+        dict(num_envs=2**20, rollout_steps=1, frame_stack=64),
+    ),
     "replay_capacity: ": ("snake-dqn", dict(replay_capacity=1e12)),
     "replay_capacity is too large": ("pong-dqn", dict(replay_capacity=10**9)),
     "the network is too large": ("pong-ppo", dict(hidden=[2**16] * 32)),

@@ -5,12 +5,14 @@ import signal
 
 import chex
 import jax
+import numpy as np
 import pytest
 from probes import contents, rows, train_small
 from tensorboardX.proto.event_pb2 import Event
 
 import arcade_jax
 from arcade_jax import InputError
+from arcade_jax.learners.ppo import PPO
 from arcade_jax.run import checkpoints, conclusion, loggers
 from arcade_jax.run.assembly import build_learner
 from arcade_jax.run.folder import RunFolder
@@ -194,9 +196,24 @@ def test_a_change_that_the_state_would_not_fit_is_refused_by_name(copy):
 def test_the_same_call_with_resume_loads_a_finished_run(unbroken, copy, monkeypatch):
     monkeypatch.delattr(Program, "start")
     monkeypatch.delattr(conclusion, "evaluate")
+    before = contents(copy)
     again = train(copy, resume=True)
+    assert contents(copy) == before
     assert again.evaluations == unbroken.evaluations
     chex.assert_trees_all_equal(again.policies, unbroken.policies)
+
+
+def test_a_resume_may_change_the_precision_and_how_it_is_scored(copy, monkeypatch):
+    monkeypatch.setenv("HOME", str(copy.parent))
+    monkeypatch.setattr(PPO, "learn", chex.assert_max_traces(PPO.learn, 1))
+    result = arcade_jax.resume("~/moved", total_steps=7808, compute_dtype="bfloat16", quiet=True)
+    assert result.policies[0].network.dtype == "bfloat16"
+    assert arcade_jax.resume(copy, final_episodes=32, quiet=True).evaluations[0]["episodes"] == 32
+
+
+def test_evaluations_more_frequent_than_rows_are_made(tmp_path):
+    train(tmp_path, total_steps=5120, eval_every=256)
+    assert sum("eval/score" in row for row in rows(tmp_path)) == 20
 
 
 def test_a_long_stretch_between_rows_is_saved_and_stopped_part_way(unbroken, tmp_path, monkeypatch):
@@ -223,6 +240,12 @@ def test_a_run_whose_checkpoint_went_missing_is_not_started_over(copy):
 
 
 def test_a_newer_format_is_refused(copy):
+    checkpoints.save(copy / "policy", {"a": np.ones(1)}, {"format_version": 99}, keep=1)
+    np.savez(copy / "play.npz", about='{"format_version": 99}')
+    with pytest.raises(InputError, match="policy has format version 99"):
+        arcade_jax.load_policy(copy)
+    with pytest.raises(InputError, match="npz has format version 99"):
+        arcade_jax.train("pong-dream", dataset=copy / "play.npz")
     (copy / "run.json").write_text('{"format_version": 99}')
     (copy / "config.yaml").write_text("a_setting_of_the_future: 1")
     with pytest.raises(InputError, match="format version 99"):

@@ -7,7 +7,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.experimental.xla_metadata import set_xla_metadata
 
 from arcade_jax.adapters.lending import Buffers
 from arcade_jax.adapters.scaling import scaled, scaled_spec
@@ -16,7 +15,7 @@ from arcade_jax.envs.game import EnvState, GameEnv
 from arcade_jax.envs.plain import plain
 from arcade_jax.run import devices
 
-_LIGHT_BYTES = 2**20  # of a batch's observations
+_LIGHT_BYTES = 2**20  # of observations, below which waking threads costs more than it saves
 
 _State = tuple[Array, EnvState]
 """The words of each game's next key, uint32 `[B, 2]`, and the games."""
@@ -76,14 +75,12 @@ class _Program:
         self.dtypes = {name: row.dtype for name, row in _numbers(timestep).items()}
         self.start = jax.jit(self._start)
         self.render = jax.jit(jax.vmap(env.render))
-        self._is_light = (
-            size_in_bytes(timestep.obs) <= _LIGHT_BYTES and not devices.has_accelerator()
-        )
+        heavy = size_in_bytes(timestep.obs) > _LIGHT_BYTES
         self.step = jax.jit(
             self._step,
             donate_argnames=("state", "spares"),
             keep_unused=True,
-            compiler_options=devices.compiler_options(threads=not self._is_light),
+            compiler_options=devices.compiler_options(threads=heavy),
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -97,17 +94,8 @@ class _Program:
     def _step(
         self, state: _State, spares: list[Array], actions: Array, params: Tree
     ) -> tuple[_State, list[Array], Array]:
-        del spares  # They are donated for the observation to be written into.
-        results = jax.jit(self._play)(state, actions, params)
-        if not self._is_light:
-            return results
-        # As one kernel, since waking threads for its parts would take longer than all of them.
-        return set_xla_metadata(results, xla_cpu_small_call="true", inlineable="false")
-
-    def _play(
-        self, state: _State, actions: Array, params: Tree
-    ) -> tuple[_State, list[Array], Array]:
         """Returns the numbers as the rows of one table, because a call pays for each array."""
+        del spares  # They are donated for the observation to be written into.
         words, games = state
         step = jax.vmap(self._env.step, (0, 0, 0, None))
         games, timestep = step(_keys(words), games, actions, params)

@@ -26,21 +26,22 @@ SETTINGS: dict[str, dict[str, Any]] = {
 }
 _STEPS_A_CALL = 2**17
 
-RACE_TARGET = 0.8
+RACE_TARGET = 0.6
 """The share of Pac-Man's mazes to clear, greedily, over 1,000 fresh episodes."""
-RACE_STEPS = 4_000_000
+RACE_STEPS = 2_500_000
+# The best of 13 settings of its rate, network, activation, batch, discount and normalisation.
 REJAX_RACE: dict[str, Any] = dict(
-    total_steps=30_000_000,
+    total_steps=40_000_000,
     hidden=(64, 64),
-    activation="relu",
-    learning_rate=3e-3,
+    activation="swish",
+    learning_rate=1e-3,
     num_envs=512,
     num_steps=32,
     num_minibatches=16,
     gamma=0.98,
     gae_lambda=0.8,
     ent_coef=0.01,
-    normalize_observations=False,
+    normalize_observations=True,
 )
 
 
@@ -92,7 +93,7 @@ def our_race(seed: int) -> Result:
     """`pacman-ppo`, cut to a length that reaches the target, through `train`."""
     with tempfile.TemporaryDirectory() as folder:
         result = train("pacman-ppo", run_dir=folder, seed=seed, total_steps=RACE_STEPS, quiet=True)
-    return {"seconds": result.seconds, "success": result.evaluations[0]["success_rate"]}
+    return _finish(result.seconds, result.evaluations[0]["success_rate"])
 
 
 def rejax_race(seed: int, **changes: Any) -> Result:
@@ -119,7 +120,12 @@ def rejax_race(seed: int, **changes: Any) -> Result:
     keys = jax.random.split(jax.random.key(seed))
     state = jax.jit(lambda key: _iterate(algorithm, algorithm.init_state(key), updates))(keys[0])
     outcome = jax.tree.map(float, jax.jit(lambda state: _play(algorithm, state, keys[1]))(state))
-    return {"seconds": time.perf_counter() - began, **outcome}
+    return _finish(time.perf_counter() - began, outcome.pop("success")) | outcome
+
+
+def _finish(seconds: float, success: float) -> Result:
+    verdict = "reached" if success >= RACE_TARGET else "MISSED"
+    return {"seconds": seconds, "success": success, "note": f"{success:.1%} cleared: {verdict}"}
 
 
 def _config(learner: str, game: str) -> Config:

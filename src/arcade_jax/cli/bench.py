@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out",
         type=lambda text: Path(text).expanduser(),
         metavar="DIR",
-        help="Also keep the results there as JSON, a table and a chart, with any earlier ones.",
+        help="Also keep the results there as JSON, a table and a chart.",
     )
 
 
@@ -27,17 +27,14 @@ def run(only: list[str], peers: str | None, as_json: bool, out: Path | None) -> 
     """Prints the results."""
     from arcade_jax.bench import suite
 
-    file, kept, rows = out and out / "bench.json", {}, []
-    if file and file.exists():
-        kept = {row["name"]: row for row in json.loads(file.read_bytes())["results"]}
+    file, rows = out and out / "bench.json", []
     for row in suite.run(only, peers):
         speed = f"{row['seconds']:.2f} s" if "seconds" in row else f"{row['per_second']:,.0f}/s"
         print(f"{row['name']}: {speed}", file=sys.stderr)
         rows.append(row)
-        kept[row["name"]] = row
         if file:  # as they come, since the whole takes long
             file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(json.dumps({"results": list(kept.values())}, indent=1))
+            file.write_text(json.dumps({"results": rows}, indent=1))
     from arcade_jax.run import devices  # only now may this process claim the accelerator
 
     about = devices.describe()
@@ -45,12 +42,11 @@ def run(only: list[str], peers: str | None, as_json: bool, out: Path | None) -> 
     if file:
         from arcade_jax.view.speed_chart import plot_speeds
 
-        every = [kept[name] for name in suite.CASES if name in kept]
-        file.write_text(json.dumps(about | {"results": every}, indent=1))
-        file.with_suffix(".md").write_text(_table(about["device"], every) + "\n")
-        plot_speeds(every, about["device"], file.with_suffix(".png"))
+        file.write_text(json.dumps(about | {"results": rows}, indent=1))
+        file.with_suffix(".md").write_text(_table(about["device"], rows) + "\n")
+        plot_speeds(rows, about["device"], file.with_suffix(".png"))
 
 
 def _table(device: str, rows: list[dict]) -> str:
     rows = [{"unit": "steps"} | row if "per_second" in row else row for row in rows]
-    return f"On {device}:\n\n{tables.markdown(rows, [*_COLUMNS, 'against', 'ratio'])}"
+    return f"On {device}:\n\n{tables.markdown(rows, [*_COLUMNS, 'against', 'ratio', 'note'])}"

@@ -1,10 +1,11 @@
 """Picks the command, and turns bad input into one line."""
 
 import argparse
+import difflib
 import re
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from arcade_jax.cli import (
     bench,
@@ -36,6 +37,13 @@ _COMMANDS = {
 
 
 class _Parser(argparse.ArgumentParser):
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        arguments, unknown = super().parse_known_args(args, namespace)
+        for flag in (word.partition("=")[0] for word in unknown if word.startswith("--")):
+            nearest = difflib.get_close_matches(flag, self._option_string_actions, n=1)
+            self.error(f"unknown option {flag}" + "".join(f"; did you mean {n}?" for n in nearest))
+        return arguments, unknown
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see {self.prog} --help)")
 

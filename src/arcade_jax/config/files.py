@@ -25,7 +25,7 @@ def read_settings(path: str | Path) -> dict[str, Any]:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     except InputError as error:
         raise InputError(f"{path} {error}") from None
-    except (yaml.YAMLError, ValueError) as error:
+    except yaml.YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(settings, dict | None):
         raise InputError(f"{path} must hold settings, as lines of `name: value`")
@@ -47,6 +47,11 @@ class _Loader(yaml.CSafeLoader):
                 raise InputError(f"gives {name} twice")
             seen.add(name)
         return super().construct_mapping(node, deep)
+
+
+# The config reads these itself, as it does from flags. YAML would take 010 for 8, and 1.10 for 1.1.
+for _kind in ("int", "float", "timestamp"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_kind}", _Loader.construct_yaml_str)
 
 
 def _require_modest(data: bytes) -> None:

@@ -7,6 +7,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+MAX_EPISODES = 10**7
+
 
 def _number(value: Any) -> Any:
     """Reads text such as `1e6` or `1_000`, which YAML and the command line leave as it is."""
@@ -18,7 +20,7 @@ def _number(value: Any) -> Any:
 
 
 def _text(value: Any) -> Any:
-    """Takes a path, or a name that YAML has read as a number, as it was written."""
+    """Takes a path or a number as text."""
     return str(value) if isinstance(value, os.PathLike | int | float) else value
 
 
@@ -68,14 +70,14 @@ class RunConfig(Section):
     """Env steps between evaluations."""
     eval_episodes: Annotated[Count, Field(le=100_000)] = 250
     """Episodes in each evaluation during training."""
-    final_episodes: Annotated[Count, Field(le=10**7)] = 1000
+    final_episodes: Annotated[Count, Field(le=MAX_EPISODES)] = 1000
     """Fresh episodes on which the best policy is scored at the end."""
     best_by: Literal["score", "success", "progress"] = "score"
     """The mean that decides which evaluation was best."""
     greedy: bool = False
     """Whether the trained policy takes its likeliest action rather than sampling."""
     save_seconds: Weight = 120.0
-    """Seconds between checkpoints."""
+    """Seconds between checkpoints, or more if saving would take 5% of the time; 0 is always."""
     devices: Count | None = None
     """The most devices that each process uses; by default all accelerators, or what suits a CPU."""
     wandb: Literal["disabled", "offline", "online"] = "disabled"
@@ -284,7 +286,7 @@ class WorldConfig(Section):
     """The last stage to run."""
     teacher: Text = "pacman-ppo"
     """The policy whose play is recorded."""
-    episodes: Annotated[Count, Field(le=10**7)] = 1000
+    episodes: Annotated[Count, Field(le=MAX_EPISODES)] = 1000
     """How many episodes are recorded."""
     noise: Annotated[Fractions, Field(min_length=1)] = (0.0, 0.1, 0.3, 0.6)
     """Shares of random actions, which the episodes take in turn."""

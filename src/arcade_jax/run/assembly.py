@@ -92,8 +92,8 @@ def build_learner(config: Config) -> tuple[Learner, Inputs]:
         training_env, data = with_levels(env, params, levels)
         places = (training_env, env)
     learner = _LEARNERS[config.run.learner](config, *places)
-    sizes = learner.footprint | {"the network": _WEIGHT_COPIES * size_in_bytes(weights)}
-    devices.require_memory({name: size * config.run.seeds for name, size in sizes.items()})
+    network = _WEIGHT_COPIES * size_in_bytes(weights)
+    devices.require_memory(learner.footprint | {"the network": network})
     updates = -(-config.run.total_steps // learner.steps_per_update)
     if updates >= 2**31:
         raise InputError(f"total_steps is too large: it needs {updates} updates, above 2**31")

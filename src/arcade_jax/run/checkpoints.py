@@ -16,16 +16,23 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import orbax.checkpoint as ocp
 from etils import epath
+from orbax.checkpoint._src.serialization import tensorstore_utils
 
 from arcade_jax.envs.env import Tree, size_in_bytes
 from arcade_jax.errors import InputError
 from arcade_jax.run import cluster
+from arcade_jax.run.folder import put_in_place
 
 _CHECKSUMS, _RECORD, _DRAFT = "checksums.json", "record/metadata", "draft.tmp"
 _OVERHEAD_BYTES = 2**20
+
+# Orbax takes a file lock for each manifest, which fails on a drive that has none, and it has no
+# option for that. A draft has one writer, so none is needed.
+getattr(tensorstore_utils, "_DEFAULT_OCDBT_TS_CONTEXT", {})["file_io_locking"] = {"mode": "none"}
 
 
 def save(directory: Path, arrays: Tree, record: dict[str, Any], *, keep: int) -> None:
@@ -34,7 +41,7 @@ def save(directory: Path, arrays: Tree, record: dict[str, Any], *, keep: int) ->
     Every process of a cluster must call it, and each writes its own shards.
     """
     items = ocp.args.Composite(
-        arrays=ocp.args.StandardSave(arrays), record=ocp.args.JsonSave(record)
+        arrays=ocp.args.StandardSave(_without_empty(arrays)), record=ocp.args.JsonSave(record)
     )
     try:
         cluster.on_first(lambda: _make_room(directory, size_in_bytes(arrays)))
@@ -49,6 +56,18 @@ def saved(directory: Path) -> list[Path]:
     """The finished checkpoints, newest first."""
     found = [path for path in directory.glob("*") if path.name.isdecimal()]
     return sorted(found, key=lambda path: -int(path.name))
+
+
+def is_whole(directory: Path) -> bool:
+    """Whether there is a newest checkpoint, and it is as it was written."""
+    return any(not _fault(newest, None) for newest in saved(directory)[:1])
+
+
+def discard_damaged(directory: Path) -> None:
+    """Deletes, with a warning, any checkpoints that are newer than the newest whole one."""
+    found = saved(directory)
+    for damaged in found[: found.index(_newest_whole(directory))]:
+        damaged.rename(damaged.with_suffix(".tmp"))
 
 
 def read_record(directory: Path) -> dict[str, Any]:
@@ -68,28 +87,30 @@ def read(directory: Path, like: Tree) -> tuple[Tree, dict[str, Any]]:
     def target(leaf: jax.ShapeDtypeStruct) -> Any:
         return leaf if leaf.sharding else np.broadcast_to(np.zeros((), leaf.dtype), leaf.shape)
 
-    checkpoint, args = (
-        _newest_whole(directory),
-        ocp.args.StandardRestore(jax.tree.map(target, like)),
-    )
+    def checked(path: tuple, wanted: jax.ShapeDtypeStruct, found: Any) -> Any:
+        if not wanted.size:
+            return jnp.zeros(wanted.shape, wanted.dtype, device=wanted.sharding)
+        if found.shape != wanted.shape:
+            raise ValueError(f"{jax.tree_util.keystr(path)} is {found.shape}, not {wanted.shape}")
+        return found
+
+    checkpoint = _newest_whole(directory)
+    args = ocp.args.StandardRestore(jax.tree.map(target, _without_empty(like)))
     try:
         # The handler alone, because a checkpointer would wait for the cluster's other processes.
         with contextlib.closing(ocp.StandardCheckpointHandler()) as handler:
-            arrays = handler.restore(epath.Path(checkpoint.resolve() / "arrays"), args=args)
+            stored = handler.restore(epath.Path(checkpoint.resolve() / "arrays"), args=args)
+        arrays = jax.tree.map_with_path(checked, like, stored)
     except ValueError as error:
-        raise _misfit(checkpoint, _cause(error)) from error
-    for (path, wanted), found in zip(
-        jax.tree.leaves_with_path(like), jax.tree.leaves(arrays), strict=True
-    ):
-        if found.shape != wanted.shape:
-            raise _misfit(
-                checkpoint, f"{jax.tree_util.keystr(path)} is {found.shape}, not {wanted.shape}"
-            )
+        raise InputError(
+            f"{checkpoint} does not fit its game and network as they are now: {_cause(error)}"
+        ) from error
     return arrays, json.loads((checkpoint / _RECORD).read_bytes())
 
 
-def _misfit(checkpoint: Path, cause: str) -> InputError:
-    return InputError(f"{checkpoint} does not fit its game and network as they are now: {cause}")
+def _without_empty(tree: Tree) -> Tree:
+    """Orbax refuses an array with no elements, such as a game's list of no enemies."""
+    return jax.tree.map(lambda leaf: leaf if leaf.size else None, tree)
 
 
 def _newest_whole(directory: Path, only: str | None = None) -> Path:
@@ -128,10 +149,7 @@ def _commit(directory: Path, keep: int) -> None:
     files = sorted(path for path in draft.rglob("*") if path.is_file())
     checksums = {file.relative_to(draft).as_posix(): _checksum(file) for file in files}
     (draft / _CHECKSUMS).write_text(json.dumps(checksums, indent=0))
-    for name in (_CHECKSUMS, _RECORD):  # Orbax has done this for the arrays
-        with (draft / name).open("ab") as file:
-            os.fsync(file.fileno())
-    draft.rename(directory / str(int(earlier[0].name) + 1 if earlier else 1))
+    put_in_place(draft, directory / str(int(earlier[0].name) + 1 if earlier else 1))
     for surplus in earlier[keep - 1 :]:
         surplus.rename(surplus.with_suffix(".tmp"))  # so that half of one is never found
     _delete_drafts(directory)

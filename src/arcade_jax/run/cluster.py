@@ -26,6 +26,8 @@ def join(
     given = (coordinator, processes, process_id)
     if processes == 1 or jax.distributed.is_initialized():
         return
+    # That service would swallow any SIGTERM that comes before the training loop.
+    jax.config.update("jax_enable_preemption_service", False)
     if coordinator is not None and processes is not None and process_id is not None:
         if process_id not in range(processes):
             raise InputError(f"process_id must be from 0 to {processes - 1}, not {process_id}")

@@ -7,16 +7,30 @@ from typing import Any
 
 from arcade_jax.errors import not_fatal
 from arcade_jax.rl.policy import Policy
+from arcade_jax.run import checkpoints
 from arcade_jax.run.dashboards import Dashboards
 from arcade_jax.run.folder import RunFolder, replace_text
 from arcade_jax.run.runner import Runner
 from arcade_jax.run.scoring import evaluate
 from arcade_jax.view import terminal
 
+SETTINGS = ("greedy", "final_episodes", "eval_episodes")
+"""Those on which the final scores depend."""
+
 
 def is_written(folder: RunFolder) -> bool:
     """Whether all this has been done since the run last trained."""
-    return all(seed.evaluation.exists() for seed in folder.seeds.values())
+    return all(
+        seed.evaluation.exists()
+        and all(checkpoints.is_whole(seed.policy(final=final)) for final in (False, True))
+        for seed in folder.seeds.values()
+    )
+
+
+def write(folder: RunFolder, evaluations: list[dict[str, Any]]) -> None:
+    """The last thing that a run does, since it marks the rest as done."""
+    for seed, scores in zip(folder.seeds.values(), evaluations, strict=True):
+        replace_text(seed.evaluation, json.dumps(scores, indent=2))
 
 
 def score(runner: Runner, policies: list[Policy], say: Callable) -> list[dict[str, Any]]:
@@ -43,7 +57,7 @@ def publish(
     dashboards: Dashboards,
     say: Callable,
 ) -> None:
-    """Draws the curve, films `policy`, tells W&B, and then writes the scores to mark it done."""
+    """Draws the curve, films `policy`, and tells W&B."""
     folder, pictures = runner.folder, []
     with not_fatal("Drawing the learning curve"):
         pictures.append(_draw_curve(folder))
@@ -54,7 +68,6 @@ def publish(
         dashboards.conclude(
             seed, scores, videos if seed == runner.seeds[0] else [], runner.env_steps
         )
-        replace_text(folder.seeds[seed].evaluation, json.dumps(scores, indent=2))
     if pictures:
         say("Wrote", " and ".join(map(str, pictures)))
 

@@ -13,10 +13,11 @@ from arcade_jax.run.folder import RunFolder
 class Dashboards:
     """One for each seed, unless W&B is disabled. They work in a thread, so training never waits."""
 
-    def __init__(self, folder: RunFolder, *, wanted: bool = True) -> None:
+    def __init__(self, folder: RunFolder) -> None:
         self._boards: dict[int, Any] = {}
+        self._failed: set[int] = set()
         self._worker = ThreadPoolExecutor(1)
-        if wanted and folder.config.run.wandb != "disabled" and cluster.leads():
+        if folder.config.run.wandb != "disabled" and cluster.leads():
             for seed in folder.seeds:
                 self._worker.submit(self._open, folder, seed)
 
@@ -44,9 +45,10 @@ class Dashboards:
 
     def _later(self, seed: int, action: Callable[[Any], None]) -> None:
         def attempt() -> None:
-            if board := self._boards.pop(seed, None):  # after one failure it is left alone
+            if seed in self._boards and seed not in self._failed:
+                self._failed.add(seed)  # until it has worked
                 with not_fatal("Logging to W&B"):
-                    action(board)
-                    self._boards[seed] = board
+                    action(self._boards[seed])
+                    self._failed.remove(seed)
 
         self._worker.submit(attempt)

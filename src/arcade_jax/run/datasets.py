@@ -21,8 +21,8 @@ from arcade_jax.errors import InputError, require_output
 from arcade_jax.rl.exploration import at_random
 from arcade_jax.rl.policy import Policy
 from arcade_jax.rl.replay import Frames, pack
-from arcade_jax.run.folder import FORMAT_VERSION, require_readable
-from arcade_jax.run.scoring import first_key, prepare
+from arcade_jax.run.folder import FORMAT_VERSION, put_in_place, require_readable
+from arcade_jax.run.scoring import as_count, fresh_key, prepare
 from arcade_jax.world_model.recording import Recording, recorded_spec
 
 _RECORDED = 2**31 - 1  # evaluation folds smaller numbers into the same key
@@ -52,7 +52,8 @@ def collect(
         greedy: Overrides the teacher's action mode.
         **params: Changes to the game's params, such as `difficulty=3`.
     """
-    out, key = require_output(out), jax.random.fold_in(first_key(seed, episodes), _RECORDED)
+    out, key = require_output(out), jax.random.fold_in(fresh_key(seed), _RECORDED)
+    episodes = as_count("episodes", episodes)
     if out.exists():
         raise InputError(f"{out} already exists; choose another file")
     if not noise or not all(0 <= share <= 1 for share in noise):
@@ -78,7 +79,8 @@ def collect(
     draft = out.with_name(out.name + ".tmp")
     with draft.open("wb") as file:
         np.savez(file, about=json.dumps(about), allow_pickle=False, **_named(frames))
-    return draft.replace(out)
+    put_in_place(draft, out)
+    return out
 
 
 def read_dataset(path: str | Path, env: GameEnv, params: Tree = None) -> Frames:
@@ -100,7 +102,9 @@ def read_dataset(path: str | Path, env: GameEnv, params: Tree = None) -> Frames:
     except InputError:
         raise
     except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} is not a whole dataset: {error}") from error
+        raise InputError(
+            f"{path} is not a whole dataset ({error}); delete it and collect again"
+        ) from error
 
 
 def _settings(params: Tree) -> dict[str, float]:

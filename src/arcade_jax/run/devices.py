@@ -87,14 +87,19 @@ def name(mesh: Mesh) -> str:
     return f"{mesh.size} x {describe()['device']}{spare}"
 
 
+def memory_of_each(count: int) -> int:
+    """The bytes that each of so many devices has. Those of a CPU share the host's."""
+    if has_accelerator():
+        return (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", sys.maxsize)
+    memory = psutil.virtual_memory().total
+    with contextlib.suppress(OSError, ValueError):  # a container or a cluster job may have less
+        memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return memory // count
+
+
 def require_memory(sizes: Mapping[str, int]) -> None:
     """Refuses arrays that the devices could not train with, naming what sizes the largest."""
-    if has_accelerator():
-        memory = jax.local_devices()[0].memory_stats()["bytes_limit"] * jax.device_count()
-    else:
-        memory = psutil.virtual_memory().total
-        with contextlib.suppress(OSError, ValueError):  # a container or a cluster job may have less
-            memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    memory = memory_of_each(jax.local_device_count()) * jax.device_count()
     needed, largest = _COPIES * sum(sizes.values()), max(sizes, key=sizes.__getitem__)
     if needed > memory:
         raise InputError(

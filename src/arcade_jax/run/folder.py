@@ -74,9 +74,9 @@ class RunFolder:
             folder._require_free()  # another process may just have been quicker
             # The draft marks the folder as ours, and its renaming makes it a run.
             draft = folder.path / _DRAFT
-            _write(draft, json.dumps({"format_version": FORMAT_VERSION, **about}, indent=2))
+            draft.write_text(json.dumps({"format_version": FORMAT_VERSION, **about}, indent=2))
             folder.write_config()
-            draft.replace(folder.path / "run.json")
+            put_in_place(draft, folder.path / "run.json")
             yield folder.path
 
     @staticmethod
@@ -124,14 +124,16 @@ class RunFolder:
 def replace_text(path: Path, text: str) -> None:
     """Writes a file so that a crash leaves the old text or the new."""
     draft = path.with_name(path.name + ".tmp")
-    _write(draft, text)
+    draft.write_text(text, encoding="utf-8")
+    put_in_place(draft, path)
+
+
+def put_in_place(draft: Path, path: Path) -> None:
+    """Renames a file or folder once it is on the disk, so that a lost machine leaves no half."""
+    for file in filter(Path.is_file, [draft, *draft.rglob("*")]):
+        with file.open("ab") as opened:
+            os.fsync(opened.fileno())
     draft.replace(path)
-
-
-def _write(path: Path, text: str) -> None:
-    with path.open("w", encoding="utf-8") as file:
-        print(text, end="", file=file, flush=True)
-        os.fsync(file.fileno())
 
 
 def _read_about(path: Path) -> dict[str, Any]:

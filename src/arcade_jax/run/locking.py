@@ -13,6 +13,8 @@ FILES = (".lock", ".lease")
 LEASE_SECONDS = 15.0
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
+_leases: dict[Path, filelock.SoftFileLease] = {}
+
 
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
@@ -25,6 +27,15 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
+def require_held(folder: Path) -> None:
+    """Stops a process that stood still for so long that another has taken over its lease."""
+    for path, lease in _leases.items():
+        if lease.token and folder.is_relative_to(path):
+            file = path / FILES[1]
+            if not file.exists() or lease.token not in file.read_text():
+                raise OSError(f"another process has taken over {path}")
+
+
 def _acquire(folder: Path) -> filelock.AcquireReturnProxy:
     try:
         return filelock.FileLock(folder / FILES[0], fallback_to_soft=False).acquire(blocking=False)
@@ -34,4 +45,6 @@ def _acquire(folder: Path) -> filelock.AcquireReturnProxy:
     # A mounted drive may have no locks. Its holder then keeps touching a file, and counts as dead
     # once that has stood still for a whole lease.
     lease = filelock.SoftFileLease(folder / FILES[1], lease_duration=LEASE_SECONDS)
-    return lease.acquire(timeout=1.5 * LEASE_SECONDS)
+    held = lease.acquire(timeout=1.5 * LEASE_SECONDS)
+    _leases[folder] = lease
+    return held

@@ -21,7 +21,7 @@ from arcade_jax.rl.replay import Frames, Replay
 from arcade_jax.run import checkpoints, cluster, datasets
 from arcade_jax.run.assembly import build_env, build_model, with_levels
 from arcade_jax.run.dashboards import Dashboards
-from arcade_jax.run.folder import RunFolder, SeedFolder, replace_text
+from arcade_jax.run.folder import RunFolder, SeedFolder, put_in_place, replace_text
 from arcade_jax.run.policies import load_policy
 from arcade_jax.run.runner import Runner
 from arcade_jax.view import terminal
@@ -82,18 +82,24 @@ def fit_model(
 def _find_model(stage: Path, config: Config, digest: str, say: Callable[..., None]) -> bool:
     """Whether the stage is finished, or could be copied from a run beside this one."""
     if _is_done(stage, config, digest):
-        return True
+        return _has_weights(stage)  # if not, its runner writes them again
     if (stage / "finished").exists():
         raise InputError(f"{stage} was fitted to other data or settings; remove it to fit anew")
     twins = stage.resolve().parents[1].glob("*/model")
-    twin = next((each for each in twins if _is_done(each, config, digest)), None)
+    usable = (each for each in twins if _is_done(each, config, digest) and _has_weights(each))
+    dtype = config.model.compute_dtype  # which a run may change on resuming, and keep its model
+    twin = next((e for e in usable if RunFolder.open(e).config.model.compute_dtype == dtype), None)
     if twin is None or stage.exists():
         return False
     say("Reusing the model of", twin.parent.name)
     draft = stage.with_suffix(".tmp")
     shutil.copytree(twin, draft, ignore=shutil.ignore_patterns("wandb"), dirs_exist_ok=True)
-    draft.rename(stage)
+    put_in_place(draft, stage)
     return True
+
+
+def _has_weights(stage: Path) -> bool:
+    return checkpoints.is_whole(SeedFolder(stage).policy(final=True))
 
 
 def _is_done(stage: Path, config: Config, digest: str) -> bool:
@@ -112,7 +118,8 @@ def _collect(config: Config, path: Path, say: Callable[..., None]) -> str:
     """Makes the dataset if it is not there yet, and returns its hash."""
     world = config.world
     if world.dataset and not path.exists():
-        shutil.copyfile(Path(world.dataset).expanduser(), path.with_suffix(".tmp")).rename(path)
+        draft = shutil.copyfile(Path(world.dataset).expanduser(), path.with_suffix(".tmp"))
+        put_in_place(draft, path)
     elif not path.exists():
         say("Collecting:", path)
         obs = getattr(build_env(config.game)[0].game, "obs", None)

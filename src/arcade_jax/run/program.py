@@ -11,7 +11,8 @@ from jax import Array
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from arcade_jax.envs.arrays import at
-from arcade_jax.envs.env import Tree
+from arcade_jax.envs.env import Tree, size_in_bytes
+from arcade_jax.errors import InputError
 from arcade_jax.learners.learner import Inputs, Learner
 from arcade_jax.rl import shards
 from arcade_jax.run import devices
@@ -44,11 +45,12 @@ class Program:
         self.inputs = self._share(inputs)
         self._seeds = np.array(seeds, np.int32)
         self._init = jax.jit(
-            _over_seeds(lambda seed, inputs: learner.init(jax.random.key(seed), inputs))
+            _over_seeds(lambda seed, inputs: learner.init(jax.random.key(seed), inputs), width=1)
         )
         self._export = jax.jit(lambda states, inputs, i: learner.export(at(states, i), inputs))
         self._specs, self.layout = self._find_layout()
         self._names: list[str] = []
+        devices.require_memory({"seeds": size_in_bytes(self.layout)})
 
     def start(self, states: Tree = None) -> Future:
         """Compiles the update, and builds the first states if none are given, in the background."""
@@ -56,9 +58,8 @@ class Program:
 
         def prepare() -> Tree:
             with ThreadPoolExecutor(1) as pool:
-                lowered = self._lower()
                 first = pool.submit(lambda: states or init(self._seeds, self.inputs))
-                self.compiled = lowered.compile()
+                self.compiled = self._compile()
                 return first.result()
 
         return ThreadPoolExecutor(1).submit(prepare)
@@ -85,8 +86,21 @@ class Program:
         states, table = self.compiled(states, table, np.array(counts, np.int32), self.inputs)
         return states, [dict(zip(self._names, rows, strict=True)) for rows in table.tolist()]
 
-    def _lower(self) -> jax.stages.Lowered:
-        """The scan over a chunk of updates."""
+    def _compile(self) -> jax.stages.Compiled:
+        """Seeds run side by side on an accelerator, in the largest equal groups that fit."""
+        seeds, memory = len(self._seeds), devices.memory_of_each(len(self.mesh.local_devices))
+        widths = range(seeds, 0, -1) if devices.has_accelerator() else [1]
+        for width in (width for width in widths if seeds % width == 0):
+            compiled = self._lower(width).compile()
+            if (needed := _bytes_needed(compiled)) <= memory:
+                return compiled
+        raise InputError(
+            f"an update needs {needed / 1e9:.1f} GB on each device, which has {memory / 1e9:.1f} "
+            "GB; raise minibatches, or lower num_envs, batch_size or window_count"
+        )
+
+    def _lower(self, width: int) -> jax.stages.Lowered:
+        """The scan over a chunk of updates, for `width` seeds at a time."""
 
         @jax.jit  # so that `eval_shape` and `cond` share one trace
         def update(state: Tree, inputs: Inputs) -> tuple[Tree, Array]:
@@ -95,35 +109,37 @@ class Program:
             sums = jnp.array([[metrics[n].total, metrics[n].weight] for n in self._names])
             return state, shards.total(sums)
 
+        def advance(seed: tuple[Tree, Array, Array], most: Array, inputs: Inputs) -> Tree:
+            # Under `vmap`, a count for each seed would turn `cond` into a copy of the state.
+            count = most if width > 1 else seed[2]
+
+            def run(state: Tree, sums: Array) -> tuple[Tree, Array]:
+                state, more = update(state, inputs)
+                return state, sums + more
+
+            def step(loop: tuple[Tree, Array], index: Array) -> tuple[Tree, None]:
+                return jax.lax.cond(index < count, run, lambda *same: same, *loop), None
+
+            return jax.lax.scan(step, seed[:2], jnp.arange(self.chunk))[0]
+
         def advance_all(states: Tree, sums: Array, counts: Array, inputs: Inputs) -> Tree:
-            def advance(seed: tuple[Tree, Array, Array]) -> tuple[Tree, Array]:
-                # Under `vmap`, a count for each seed would turn `cond` into a copy of the state.
-                count = counts.max() if devices.has_accelerator() else seed[2]
+            return _over_seeds(advance, width)((states, sums, counts), counts.max(), inputs)
 
-                def run(state: Tree, sums: Array) -> tuple[Tree, Array]:
-                    state, more = update(state, inputs)
-                    return state, sums + more
-
-                def step(loop: tuple[Tree, Array], index: Array) -> tuple[Tree, None]:
-                    return jax.lax.cond(index < count, run, lambda *same: same, *loop), None
-
-                return jax.lax.scan(step, seed[:2], jnp.arange(self.chunk))[0]
-
-            return _over_seeds(advance)((states, sums, counts))
-
-        def measure(states: Tree, inputs: Inputs) -> Array:
-            return jax.vmap(lambda _: update(at(states, 0), inputs)[1])(self._seeds)
-
-        sums = jax.eval_shape(
-            self._spread(measure, (self._specs, _SHARED), _SHARED), self.layout, self.inputs
+        once = self._spread(
+            lambda states, inputs: update(at(states, 0), inputs)[1], (self._specs, _SHARED), _SHARED
         )
-        specs = (self._specs, _SHARED)
-        spread = self._spread(advance_all, (*specs, _SHARED, _SHARED), specs)
-        spare_cores = devices.cores() >= 2 * len(self.mesh.local_devices)
-        options = devices.compiler_options(threads=spare_cores)
-        jitted = jax.jit(spread, donate_argnums=0, compiler_options=options)
-        table = np.zeros(sums.shape, np.float32)
-        return jitted.lower(self.layout, table, self._seeds, self.inputs)
+        sums = jax.eval_shape(once, self.layout, self.inputs)
+        specs, spare_cores = (
+            (self._specs, _SHARED),
+            devices.cores() >= 2 * len(self.mesh.local_devices),
+        )
+        return jax.jit(
+            self._spread(advance_all, (*specs, _SHARED, _SHARED), specs),
+            donate_argnums=0,
+            compiler_options=devices.compiler_options(threads=spare_cores),
+        ).lower(
+            self.layout, np.zeros((len(self._seeds), *sums.shape), "f4"), self._seeds, self.inputs
+        )
 
     def _find_layout(self) -> tuple[Tree, Tree]:
         """A leaf is sharded along the axis that `init` makes shorter when there are shards."""
@@ -155,14 +171,22 @@ class Program:
         )
 
 
-def _over_seeds(function: Callable) -> Callable:
-    """Maps over the first argument: side by side on an accelerator, in turn on a CPU."""
+def _over_seeds(function: Callable, width: int) -> Callable:
+    """Maps over the first argument, `width` side by side."""
 
     def mapped(seeds: Tree, *shared: Tree) -> Tree:
-        if len(jax.tree.leaves(seeds)[0]) == 1:  # a loop would copy the state, replay and all
-            return at(function(at(seeds, 0), *shared), None)
-        if devices.has_accelerator():
-            return jax.vmap(lambda seed: function(seed, *shared))(seeds)
-        return jax.lax.map(lambda seed: function(seed, *shared), seeds)
+        def one(seed: Tree) -> Tree:
+            return function(seed, *shared)
+
+        if len(jax.tree.leaves(seeds)[0]) > width:
+            return jax.lax.map(one, seeds, batch_size=width if width > 1 else None)
+        # With no loop, which would copy the state, replay and all.
+        return jax.vmap(one)(seeds) if width > 1 else at(one(at(seeds, 0)), None)
 
     return mapped
+
+
+def _bytes_needed(compiled: jax.stages.Compiled) -> int:
+    """On each device. The outputs take the place of donated arguments."""
+    usage = compiled.memory_analysis()
+    return usage.argument_size_in_bytes + usage.temp_size_in_bytes if usage else 0

@@ -4,10 +4,9 @@ import itertools
 from pathlib import Path
 from typing import Any
 
-from arcade_jax.errors import InputError
 from arcade_jax.rl.policy import Policy
 from arcade_jax.run.episodes import Series, by_policy
-from arcade_jax.run.scoring import fresh_key, prepare
+from arcade_jax.run.scoring import as_count, fresh_key, prepare
 from arcade_jax.view import video
 
 
@@ -36,8 +35,7 @@ def record(
         **params: Changes to the game's params, such as `difficulty=3`, or other `levels`.
     """
     out, key = video.checked_path(out), fresh_key(seed)
-    if steps < 1:
-        raise InputError(f"steps must be at least 1, not {steps}")
+    steps = as_count("steps", steps)
     policy = prepare(policy, greedy, params)
     game = policy.env.game
     moments = Series(by_policy(policy, dream=dream), key, len(game.level_names)).once_through()

@@ -40,14 +40,21 @@ def report(
     folders = list({f.path.resolve(): f for f in map(RunFolder.open, runs)}.values())
     _check(folders)
     methods: dict[str, list[Trial]] = collections.defaultdict(list)
+    left_out = []
     for folder, method in zip(folders, method_names(folders), strict=True):
-        methods[method] += [_trial(folder, seed, episodes) for seed in folder.seeds]
+        for seed, steps in _diverged_at(folder).items():
+            if steps is None:
+                methods[method].append(_trial(folder, seed, episodes))
+            else:
+                left_out.append(f"seed {seed} of {method}, by step {steps:,}")
+    if not methods:
+        raise InputError("every seed of these runs diverged, so there is nothing to compare")
 
     if threshold is None:
         trials = [trial for group in methods.values() for trial in group]
         scores = [score for trial in trials for score in trial.curve(on_target=False)[1]]
         threshold = float(f"{0.1 * min(scores) + 0.9 * max(scores):.3g}")
-    comparison = Comparison(dict(methods), threshold, _target(folders))
+    comparison = Comparison(dict(methods), threshold, _target(folders), left_out)
     return write_report(comparison, Path(out or folders[0].path / "report").expanduser())
 
 
@@ -74,10 +81,17 @@ def _check(folders: list[RunFolder]) -> None:
     if len({folder.config.game.env for folder in folders}) != 1:
         raise InputError("a report needs one or more runs, all of the same game")
     for folder in folders:
-        for seed in folder.seeds.values():
+        for seed in (folder.seeds[n] for n, steps in _diverged_at(folder).items() if steps is None):
             evaluated = any("eval/score" in row for row in seed.read_metrics())
             if not (evaluated and checkpoints.saved(seed.policy(final=True))):
                 raise InputError(f"{seed.path} has no evaluation or no policy yet; resume it first")
+
+
+def _diverged_at(folder: RunFolder) -> dict[int, int | None]:
+    if not checkpoints.saved(folder.checkpoints):
+        return dict.fromkeys(folder.seeds)
+    standings = checkpoints.read_record(folder.checkpoints)["standings"]
+    return {seed: each["diverged_at"] for seed, each in zip(folder.seeds, standings, strict=True)}
 
 
 def _trial(folder: RunFolder, seed: int, episodes: int) -> Trial:

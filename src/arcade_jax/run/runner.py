@@ -2,10 +2,11 @@
 
 import contextlib
 import dataclasses
+import functools
 import logging
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import jax
@@ -16,7 +17,7 @@ from arcade_jax.envs.env import Tree
 from arcade_jax.errors import TrainingError
 from arcade_jax.learners.learner import Inputs, Learner
 from arcade_jax.rl.rollout import reported
-from arcade_jax.run import checkpoints, cluster, devices
+from arcade_jax.run import checkpoints, cluster, devices, locking
 from arcade_jax.run.dashboards import Dashboards
 from arcade_jax.run.folder import RunFolder
 from arcade_jax.run.interrupts import deferred_interrupts
@@ -27,8 +28,7 @@ from arcade_jax.run.progress import ProgressBar
 
 _LEAST_ROWS = 10  # even a very short run gets a curve
 _CALL_SECONDS = 1.0  # a signal or a save waits for the call in progress
-
-_log = logging.getLogger(__name__)
+_SAVING_SHARE = 0.04
 
 
 @dataclasses.dataclass
@@ -54,7 +54,7 @@ class Runner:
         self.program = Program(learner, inputs, self.seeds, mesh, self.config.log_every)
         self.total_updates = int(inputs.total_updates)
         self.row_updates = min(
-            max(self.config.log_every // learner.steps_per_update, 1),
+            max(min(self.config.log_every, self.config.eval_every) // learner.steps_per_update, 1),
             math.ceil(self.total_updates / _LEAST_ROWS),
         )
         self.states: Tree = None
@@ -64,6 +64,7 @@ class Runner:
         self.best_weights: list[Tree] = []
         self._saved_best: list[Tree] = [None for _ in self.seeds]
         self._busy_seconds, self._busy_updates = 0.0, 0
+        self._loggers: dict[int, list[Logger]] = {}
         # The first save writes the state before any policy, so a policy alone means a lost state.
         saved = [folder.checkpoints, *(seed.policy() for seed in folder.seeds.values())]
         if cluster.on_first(lambda: any(map(checkpoints.saved, saved))):
@@ -94,7 +95,7 @@ class Runner:
         if all(each.diverged_at is not None for each in self.standings):
             raise TrainingError(
                 f"the loss stopped being finite by step {self.env_steps:,}; the best policy before "
-                "that is kept. Try a lower learning_rate, or check the rewards and observations"
+                "that is kept. Check the rewards, or start a new run with a lower learning rate"
             )
 
     @contextlib.contextmanager
@@ -114,26 +115,23 @@ class Runner:
         with contextlib.ExitStack() as stack:
             bar = stack.enter_context(ProgressBar(self.env_steps, total_steps, quiet=quiet))
             with self.starting():
-                loggers = {seed: self._open_loggers(seed, stack) for seed in self.seeds}
+                cluster.on_first(lambda: self._open_loggers(stack))
             interrupted = stack.enter_context(deferred_interrupts())
-            saved, count = self.seconds, 1
+            next_save, count = self.seconds + self.config.save_seconds, 1
             while not self.finished:
-                due = self.seconds - saved >= self.config.save_seconds
-                stop, save, count = cluster.greatest(interrupted(), due, count)
+                stop, save, count = cluster.greatest(
+                    interrupted(), self.seconds >= next_save, count
+                )
                 if stop:
                     break
                 if save:
-                    self.save()
-                    saved = self.seconds
+                    next_save = self._save_and_plan()
                 if self.updates < self._next_row:
                     count = self._advance(count)
                     bar.advance(self.env_steps, len(self.seeds), self._speed)
                     continue
                 rows = self._rows()
-                for seed, row in rows.items():
-                    dashboards.log(seed, row)
-                    for logger in loggers[seed]:
-                        logger.log(row)
+                cluster.on_first(functools.partial(self._log, rows, dashboards))
                 bar.show(list(rows.values()))
             self.save()
 
@@ -179,7 +177,7 @@ class Runner:
             policy = self._export(index) if due else None
             if not _is_finite((losses, policy and policy.weights)):
                 standing.diverged_at = self.env_steps
-                _log.warning(
+                logging.getLogger(__name__).warning(
                     f"Seed {seed} is stopped: by step {self.env_steps:,} its loss was not finite."
                 )
                 continue
@@ -221,8 +219,15 @@ class Runner:
             )
         ]
 
+    def _save_and_plan(self) -> float:
+        """Returns when the next save is due."""
+        began, period = self.seconds, self.config.save_seconds
+        self.save()
+        return self.seconds + (period and max(period, (self.seconds - began) / _SAVING_SHARE))
+
     def save(self) -> None:
         """Writes a checkpoint of the whole state, and then each seed's policies."""
+        cluster.on_first(lambda: locking.require_held(self.folder.path))
         for index, weights in enumerate(self._latest_weights()):
             if not self.standings[index].best:
                 self.best_weights[index] = weights
@@ -250,21 +255,28 @@ class Runner:
 
     def _restore(self) -> None:
         like = {"states": self.program.layout, "best": [self.program.weights] * len(self.seeds)}
+        cluster.on_first(lambda: checkpoints.discard_damaged(self.folder.checkpoints))
         arrays, record = checkpoints.read(self.folder.checkpoints, like)
         self.states, self.best_weights = arrays["states"], arrays["best"]
         self.updates, self.logged_updates = record["updates"], record["logged_updates"]
         self.standings = [Standing(**each) for each in record["standings"]]
         self._began -= record["seconds"]
 
-    def _open_loggers(self, seed: int, stack: contextlib.ExitStack) -> list[Logger]:
-        if not cluster.leads():
-            return []
-        folder = self.folder.seeds[seed]
-        folder.path.mkdir(exist_ok=True)
-        folder.evaluation.unlink(missing_ok=True)  # it was of a shorter run
+    def _open_loggers(self, stack: contextlib.ExitStack) -> None:
         steps = self.logged_updates * self.learner.steps_per_update
-        kinds: list[Callable[..., Logger]] = [JsonLines, TensorBoard]
-        return [stack.enter_context(contextlib.closing(kind(folder, steps))) for kind in kinds]
+        for seed, folder in self.folder.seeds.items():
+            folder.path.mkdir(exist_ok=True)
+            folder.evaluation.unlink(missing_ok=True)  # it was of a shorter run
+            self._loggers[seed] = [JsonLines(folder, steps), TensorBoard(folder, steps)]
+            for logger in self._loggers[seed]:
+                stack.callback(logger.close)
+
+    def _log(self, rows: dict[int, dict[str, float]], dashboards: Dashboards) -> None:
+        locking.require_held(self.folder.path)
+        for seed, row in rows.items():
+            dashboards.log(seed, row)
+            for logger in self._loggers[seed]:
+                logger.log(row)
 
 
 def _is_finite(tree: Tree) -> bool:

@@ -2,12 +2,14 @@
 
 import contextlib
 import itertools
+import numbers
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 
+from arcade_jax.config.schema import MAX_EPISODES
 from arcade_jax.envs.arrays import at
 from arcade_jax.envs.env import TimeStep, Tree
 from arcade_jax.errors import InputError
@@ -39,9 +41,7 @@ def prepare(policy: Policy | str | Path, greedy: bool | None, params: dict[str, 
 
 def fresh_key(seed: int) -> jax.Array:
     """A key that no training run uses, whatever its seed."""
-    if seed not in range(2**31):
-        raise InputError(f"seed must be a whole number from 0 to 2**31 - 1, not {seed}")
-    return jax.random.fold_in(jax.random.key(seed), _FRESH)
+    return jax.random.fold_in(jax.random.key(_whole("seed", seed, 0, 2**31 - 1)), _FRESH)
 
 
 def evaluate(
@@ -66,8 +66,8 @@ def evaluate(
     Returns:
         Means and intervals. A game with levels plays them in turn, and `levels` has a row for each.
     """
-    key = first_key(seed, episodes)
-    policy, batch = prepare(policy, greedy, params), min(batch, episodes)
+    key, episodes = fresh_key(seed), as_count("episodes", episodes)
+    policy, batch = prepare(policy, greedy, params), min(as_count("batch", batch), episodes)
     batches = [
         jax.device_get(play_episodes(jax.random.fold_in(key, start), policy, batch, start))
         for start in range(0, episodes, batch)
@@ -101,7 +101,7 @@ def evaluate_in_ale(
     """Like `evaluate`, but a Pong policy plays the real game in the Arcade Learning Environment."""
     from arcade_jax.games.pong.ale import RealPong
 
-    key = first_key(seed, episodes)
+    key, episodes = fresh_key(seed), as_count("episodes", episodes)
     policy = prepare(policy, greedy, params)
 
     @jax.jit
@@ -123,11 +123,15 @@ def evaluate_in_ale(
     return _report(now.outcome | {"length": lengths}, policy)
 
 
-def first_key(seed: int, episodes: int) -> jax.Array:
-    """`fresh_key`, once the count of episodes has been checked."""
-    if episodes < 1:
-        raise InputError(f"episodes must be at least 1, not {episodes}")
-    return fresh_key(seed)
+def as_count(name: str, value: Any) -> int:
+    """A count, which may be written like `1e3`."""
+    return _whole(name, value, 1, MAX_EPISODES)
+
+
+def _whole(name: str, value: Any, low: int, high: int) -> int:
+    if not (isinstance(value, numbers.Real) and low <= float(value) <= high and value % 1 == 0):
+        raise InputError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}")
+    return int(float(value))
 
 
 def _report(episodes: dict[str, Any], policy: Policy) -> dict[str, Any]:

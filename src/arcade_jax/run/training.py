@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import time
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -103,6 +104,11 @@ def _continue(run_dir: str | Path, layers: list[dict[str, Any]], quiet: bool) ->
             if record["updates"] > inputs.total_updates:
                 steps = record["updates"] * learner.steps_per_update
                 raise InputError(f"total_steps must be at least the {steps} already run")
+        if any(
+            getattr(config.run, n) != getattr(stored.config.run, n) for n in conclusion.SETTINGS
+        ):
+            for seed in folder.seeds.values():
+                seed.evaluation.unlink(missing_ok=True)
         if config != stored.config:
             folder.write_config()
 
@@ -140,18 +146,38 @@ def _complete(learner: Learner, inputs: Inputs, folder: RunFolder, quiet: bool) 
             inputs = inputs.replace(data=dream())
             del dream  # and with it the dataset
         runner = Runner(learner, inputs, folder, earlier_seconds=time.monotonic() - began)
-        concluded = runner.finished and conclusion.is_written(folder)
-        with Dashboards(folder, wanted=not concluded) as dashboards:
-            runner.run(dashboards, quiet=quiet)
-            policies = [runner.best_policy(index) for index in range(config.run.seeds)]
-            scores = cluster.on_first(lambda: conclusion.score(runner, policies, say))
-            result = Result(folder.path, config, runner.env_steps, runner.seconds, policies, scores)
-            say(f"{result.env_steps:,} steps a seed, trained and scored in {result.seconds:.0f} s")
-            if cluster.leads() and not concluded:
-                conclusion.publish(runner, policies[0], scores, dashboards, say)
+        result = _finish(runner, say, quiet)
     except (KeyboardInterrupt, SystemExit, OSError):
         say(f"Stopped. Continue with: {terminal.command('resume', folder.path)}")
         raise
     first = next(iter(folder.seeds.values())).path
     say(f"Next, try: {terminal.command('watch', first, '--out', 'game.mp4')}")
+    return result
+
+
+def _finish(runner: Runner, say: Callable, quiet: bool) -> Result:
+    """Trains and concludes. A run that has done both is only read."""
+    folder = runner.folder
+
+    def score() -> Result:
+        policies = [runner.best_policy(index) for index in range(len(runner.seeds))]
+        scores = cluster.on_first(lambda: conclusion.score(runner, policies, say))
+        say(f"{runner.env_steps:,} steps a seed, trained and scored in {runner.seconds:.0f} s")
+        return Result(
+            folder.path, folder.config, runner.env_steps, runner.seconds, policies, scores
+        )
+
+    if runner.finished and cluster.on_first(lambda: conclusion.is_written(folder)):
+        early = runner.updates < runner.total_updates
+        say("It has already reached its stop_at_score." if early else "It is already finished.")
+        return score()
+    with Dashboards(folder) as dashboards:
+        runner.run(dashboards, quiet=quiet)
+        result = score()
+        cluster.on_first(
+            lambda: conclusion.publish(
+                runner, result.policies[0], result.evaluations, dashboards, say
+            )
+        )
+    cluster.on_first(lambda: conclusion.write(folder, result.evaluations))
     return result

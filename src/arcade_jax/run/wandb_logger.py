@@ -11,14 +11,18 @@ from arcade_jax.config.schema import Config
 from arcade_jax.errors import InputError
 from arcade_jax.run.folder import RunFolder
 
+_PATIENCE = 60  # seconds for the last uploads; `wandb sync` can send what is left
+
 
 def require_usable(config: Config) -> None:
     """Refuses what W&B would take badly: with no API key, it would wait at a prompt."""
     if "WANDB_SWEEP_ID" in os.environ and config.run.seeds > 1:
         raise InputError("seeds must be 1 in a W&B sweep, which has one run a trial; sweep `seed`")
-    if config.run.wandb == "online" and not wandb.login(prompt=False, verify=False):
+    # `login` also says no while a run of the user's own is open.
+    if config.run.wandb == "online" and not (wandb.run or wandb.login(prompt=False, verify=False)):
         raise InputError(
-            "wandb is online, but no API key is set; run `wandb login`, or use offline"
+            "wandb is online, but no API key is set, or WANDB_MODE says otherwise; run "
+            "`wandb login`, or use offline"
         )
 
 
@@ -52,7 +56,9 @@ class WandbLogger:
             allow_val_change=True,  # a resume may have another length
             resume="allow" if online else None,
             reinit="create_new",
-            settings=wandb.Settings(console="off", quiet=True, symlink=False),
+            settings=wandb.Settings(
+                console="off", quiet=True, symlink=False, finish_timeout=_PATIENCE
+            ),
         )
         # W&B's own `step` would drop the rows that a resume logs again.
         self._run.define_metric("env_steps", hidden=True)

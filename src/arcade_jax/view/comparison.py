@@ -61,6 +61,7 @@ class Comparison:
     methods: dict[str, list[Trial]]
     threshold: float
     target: str  # such as "difficulty 3"; empty if no run has a curriculum
+    diverged: list[str] = dataclasses.field(default_factory=list)  # seeds that are left out
 
     def values(self, method: str, measure: str) -> list[float]:
         """One measure for each seed that has it."""

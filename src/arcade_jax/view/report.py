@@ -52,7 +52,11 @@ def write_report(comparison: Comparison, out: Path) -> Path:
         target=f" ({comparison.target})" if comparison.target else "",
         threshold=comparison.threshold,
     )
-    parts = ["# Comparison", _table(comparison), *_differences(comparison), "## Method", method]
+    parts = ["# Comparison", _table(comparison), *_differences(comparison)]
+    if comparison.diverged:
+        seeds = tables.escape("; ".join(comparison.diverged))
+        parts.append(f"**Left out, because their loss stopped being finite:** {seeds}.")
+    parts += ["## Method", method]
     parts += [
         "## Figures",
         *(f"![{Path(name).stem.replace('_', ' ')}]({name})" for name in figures),

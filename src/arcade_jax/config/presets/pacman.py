@@ -232,7 +232,7 @@ PRESETS = {
     "pacman-ppo-arcade": _PACMAN_ARCADE,
     "pacman-ppo-reference": _PACMAN_REFERENCE,
     "pacman-ppo-few-steps": _PACMAN_FEW_STEPS,
-    "pacman-pqn": _PACMAN_PQN,
+    "pacman-pqn": _PACMAN_PQN.widened(8),
     "pacman-dream": _PACMAN_DREAM,
     "pacman-dream-reference": _PACMAN_DREAM_REFERENCE,
     "pacman-dream-online": _PACMAN_DREAM_ONLINE,

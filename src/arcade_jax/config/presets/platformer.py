@@ -90,8 +90,8 @@ _REFERENCE = Preset(
 )
 
 PRESETS = {
-    "platformer-ppo": _ALL,
-    "platformer-ppo-level": _LEVEL,
+    "platformer-ppo": _ALL.widened(8, compute_dtype="bfloat16"),
+    "platformer-ppo-level": _LEVEL.widened(8, compute_dtype="bfloat16"),
     "platformer-ppo-reference": _REFERENCE,
-    "platformer-pqn": _PQN,
+    "platformer-pqn": _PQN.widened(8),
 }

@@ -3,6 +3,10 @@
 import dataclasses
 from typing import Any
 
+from arcade_jax.config.overrides import SECTION_OF, SECTIONS
+
+_SCALED = ("num_envs", "batch_size", "replay_capacity", "total_steps", "log_every", "eval_every")
+
 
 @dataclasses.dataclass(frozen=True)
 class Preset:
@@ -13,6 +17,12 @@ class Preset:
     _: dataclasses.KW_ONLY
     on_cpu: dict[str, Any] = dataclasses.field(default_factory=dict)
     on_accelerator: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+    def widened(self, factor: int, **also: Any) -> "Preset":
+        """On an accelerator, the same gradient steps with `factor` times the envs and samples."""
+        usual = {name: SECTIONS[SECTION_OF[name]].model_fields[name].default for name in _SCALED}
+        scaled = {name: factor * self.settings.get(name, usual[name]) for name in _SCALED}
+        return dataclasses.replace(self, on_accelerator=scaled | also)
 
     def but(self, summary: str, **settings: Any) -> "Preset":
         """A variant of this preset. `on_cpu` and `on_accelerator` add to this one's."""

@@ -132,9 +132,9 @@ _PQN = Preset(
 )
 
 PRESETS = {
-    "snake-dqn": _DQN,
+    "snake-dqn": _DQN.widened(16),
     "snake-dqn-reference": _DQN_REFERENCE,
-    "snake-ppo": _PPO,
-    "snake-ppo-features": _PPO_FEATURES,
-    "snake-pqn": _PQN,
+    "snake-ppo": _PPO.widened(8),
+    "snake-ppo-features": _PPO_FEATURES.widened(8),
+    "snake-pqn": _PQN.widened(8),
 }
