@@ -41,7 +41,7 @@ accelerator: $(VENV)/installed
 	$(BIN)/python train/reproduce.py --accelerator $(ARGS)
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 # The manual's code and commands, and the notebooks in a real kernel.
 test-docs: $(VENV)/installed-dev

@@ -29,3 +29,9 @@ def private_caches(tmp_path_factory):
     os.environ.update({name: str(home / name) for name in names})
     jax.config.update("jax_compilation_cache_dir", os.environ[names[0]])
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files go first, so that the workers finish together."""
+    slowest = ("test_pipeline.py", "test_devices.py", "test_online.py", "test_pretrained.py")
+    items.sort(key=lambda item: item.path.name not in slowest)

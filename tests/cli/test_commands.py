@@ -36,7 +36,7 @@ def test_a_run_records_a_command_that_gives_its_config(run, monkeypatch):
     given = {}
     monkeypatch.setattr(arcade_jax, "train", lambda preset, **settings: given.update(settings))
     main(shlex.split(checkpoints.read_record(run / "policy")["command"])[1:])
-    del given["run_dir"], given["config"]
+    del given["run_dir"], given["config"], given["resume"]
     preset = presets.resolve("pong-ppo", accelerator=False)
     assert overrides.override(preset, given) == RunFolder.open(run).config
     assert Image.open(run / "agent.gif").n_frames > 10

@@ -12,7 +12,7 @@ from probes import SMALL
 import arcade_jax
 from arcade_jax import InputError
 from arcade_jax.cli.main import main
-from arcade_jax.config import overrides, presets
+from arcade_jax.config import files, overrides, presets
 from arcade_jax.config.schema import CurriculumConfig
 from arcade_jax.learners.level_curriculum import LevelCurriculum
 from arcade_jax.rl.rollout import Trajectory
@@ -49,11 +49,9 @@ def test_a_config_holds_the_text_of_its_level_files(tmp_path):
     settings = {"levels": ["1-1", str(path)], "extra_levels": str(path)}
     config = overrides.override(presets.resolve("platformer-ppo", accelerator=False), settings)
     bank = blank_policy(config).params.bank
-    (tmp_path / "config.yaml").write_text(text := overrides.to_yaml(self_contained(config)))
+    (tmp_path / "config.yaml").write_text(text := files.to_yaml(self_contained(config)))
     shutil.rmtree(folder)
-    policy = blank_policy(
-        overrides.from_settings(overrides.read_settings(tmp_path / "config.yaml"))
-    )
+    policy = blank_policy(overrides.from_settings(files.read_settings(tmp_path / "config.yaml")))
     assert policy.env.game.level_names == ("1-1", "mine.txt")
     np.testing.assert_array_equal(policy.params.bank.tiles, bank.tiles)
     assert str(tmp_path) not in text

@@ -18,10 +18,13 @@ def plot_speeds(rows: Sequence[Row], title: str, out: Path) -> None:
     labels = [f"{row['name']}  /  {row['against'].removeprefix('peer-')}" for row in raced]
     bars = ratios.barh(labels, [row["ratio"] - 1 for row in raced], left=1, color=COLOURS[0])
     ratios.bar_label(bars, [f"{row['ratio']:,.1f}" for row in raced], padding=3, fontsize=8)
+    greatest = max((row["ratio"] for row in raced), default=1)
+    least = min([1, *(row["ratio"] for row in raced)])
+    ratios.set_xlim(least, 3 * greatest)
     ratios.set(xscale="log", xlabel="Times as fast as the other project")
     ratios.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
     ratios.tick_params(axis="y", labelsize=8)
-    ratios.margins(x=0.12, y=0.02)
+    ratios.margins(y=0.02)
     ratios.grid(visible=False)
     ratios.invert_yaxis()
 
@@ -35,10 +38,11 @@ def plot_speeds(rows: Sequence[Row], title: str, out: Path) -> None:
         colour = COLOURS[list(dict.fromkeys(games)).index(games[index]) % len(COLOURS)]
         style = ("o-", "s--", "^:", "x-.")[games[:index].count(games[index]) % 4]
         scaling.plot(*zip(*points, strict=True), style, color=colour, markersize=3, label=name)
-    scaling.set(xscale="log", yscale="log", xlabel="Envs", ylabel="Steps a second")
-    for axis in (scaling.xaxis, scaling.yaxis):
-        axis.set_major_formatter(EngFormatter(sep=""))
+    scaling.set(xlabel="Envs", ylabel="Steps a second")
     if curves:
+        scaling.set(xscale="log", yscale="log")
+        for axis in (scaling.xaxis, scaling.yaxis):
+            axis.set_major_formatter(EngFormatter(sep=""))
         scaling.legend(fontsize=8, frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
     figure.suptitle(title)
     figure.savefig(out, dpi=130)
