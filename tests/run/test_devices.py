@@ -109,6 +109,7 @@ def test_two_processes_train_and_resume_one_run(tmp_path):
         ({"num_envs": 6}, None, True, 3),
         ({}, None, False, 1),
         ({"num_envs": 64}, None, False, 2),
+        ({"num_envs": 64, "hidden": (512, 512)}, None, False, 1),
         ({}, 64, False, 4),
     ],
 )

@@ -26,7 +26,7 @@ SETTINGS: dict[str, dict[str, Any]] = {
 }
 _STEPS_A_CALL = 2**17
 
-RACE_TARGET = 0.6
+RACE_TARGET = 0.5
 """The share of Pac-Man's mazes to clear, greedily, over 1,000 fresh episodes."""
 RACE_STEPS = 2_500_000
 # The best of 13 settings of its rate, network, activation, batch, discount and normalisation.

@@ -67,6 +67,11 @@ class Agent(abc.ABC):
     def batch_size(self) -> int:
         return self.steps_per_update // self.learning.minibatches
 
+    @functools.cached_property
+    def weight_bytes(self) -> int:
+        first = functools.partial(self.network.initial_weights, env=self.env)
+        return size_in_bytes(jax.eval_shape(first, jax.random.key(0)))
+
     @property
     def footprint(self) -> dict[str, int]:
         obs = jax.eval_shape(lambda: blank(self.env.observation_spec, 1))

@@ -28,6 +28,7 @@ class Dreamer:
         self.ppo = PPO(config, self.dream, model.env)
         self.steps_per_update = self.ppo.steps_per_update
         self.most_shards, self.batch_size = self.ppo.most_shards, self.ppo.batch_size
+        self.weight_bytes = self.ppo.weight_bytes
 
     @property
     def footprint(self) -> dict[str, int]:

@@ -1,5 +1,6 @@
 """Fitting a world model to recorded play."""
 
+import functools
 import math
 
 import jax
@@ -54,6 +55,10 @@ class Fit:
         self.optimizer, self.specs = Optimizer("muon", 100), recorded_spec(model.env)
         self.batch_size = self.steps_per_update
         self.most_shards = math.gcd(config.window_count, _GROUPS)
+
+    @functools.cached_property
+    def weight_bytes(self) -> int:
+        return size_in_bytes(jax.eval_shape(self.model.init, jax.random.key(0)))
 
     @property
     def footprint(self) -> dict[str, int]:

@@ -38,6 +38,10 @@ class Learner(Protocol):
         """The samples in one gradient step."""
 
     @property
+    def weight_bytes(self) -> int:
+        """The size of the weights that it trains."""
+
+    @property
     def footprint(self) -> dict[str, int]:
         """The bytes of its largest arrays, by the settings that size them."""
 

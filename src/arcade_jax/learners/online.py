@@ -57,6 +57,7 @@ class OnlineDreamer:
             )
         self.most_shards = math.gcd(self.fit.most_shards, self.dreamer.most_shards)
         self.batch_size = min(self.fit.batch_size, self.dreamer.batch_size)
+        self.weight_bytes = self.fit.weight_bytes + self.dreamer.weight_bytes
 
     @property
     def footprint(self) -> dict[str, int]:

@@ -10,11 +10,12 @@ import numpy as np
 from arcade_jax import registry
 from arcade_jax.config import overrides, presets
 from arcade_jax.config.schema import Config, GameConfig
-from arcade_jax.envs.env import Tree, size_in_bytes
+from arcade_jax.envs.env import Tree
 from arcade_jax.envs.game import GameEnv
 from arcade_jax.errors import InputError
 from arcade_jax.learners.dqn import DQN
 from arcade_jax.learners.dreaming import Dreamer
+from arcade_jax.learners.fitting import Fit
 from arcade_jax.learners.learner import Inputs, Learner
 from arcade_jax.learners.online import OnlineDreamer
 from arcade_jax.learners.ppo import PPO
@@ -85,14 +86,15 @@ def build_learner(config: Config) -> tuple[Learner, Inputs]:
     (env, params), staging, data = build_env(config.game), config.staging, None
     for stage in staging.stages if staging.staged else ():
         params.replace(**{staging.stage_param: stage})
-    weights = blank_policy(config).weights
     places: tuple = (build_model(config) if config.dreams else env,)
     if staging.curriculum == "levels":
         levels = (*getattr(env.game, "levels", ()), *staging.extra_levels)
         training_env, data = with_levels(env, params, levels)
         places = (training_env, env)
     learner = _LEARNERS[config.run.learner](config, *places)
-    network = _WEIGHT_COPIES * size_in_bytes(weights)
+    network = _WEIGHT_COPIES * learner.weight_bytes
+    if config.run.learner == "dream":
+        network += _WEIGHT_COPIES * Fit(places[0]).weight_bytes
     devices.require_memory(learner.footprint | {"the network": network})
     updates = -(-config.run.total_steps // learner.steps_per_update)
     if updates >= 2**31:

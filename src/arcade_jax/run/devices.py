@@ -3,7 +3,6 @@
 import contextlib
 import importlib.metadata
 import logging
-import math
 import os
 import platform
 import sys
@@ -25,14 +24,14 @@ from arcade_jax.run import cluster
 _COPIES = 3  # of the state: in use, on its way through a chunk, and being saved
 _MOST_CPU_DEVICES = 8
 _LEAST_CPU_BATCH = 128  # with fewer samples a device, exchanging gradients costs what it saves
+_MOST_CPU_WEIGHT_BYTES = 2**20  # larger products spread well, and each device repeats the optimiser
 
 
 def start() -> None:
     """Readies JAX for training, as far as the caller has not. A CPU gets a device for each core."""
     use_compilation_cache()
-    if jax.config.values["jax_num_cpu_devices"] < 0 and "device_count" not in os.getenv(
-        "XLA_FLAGS", ""
-    ):
+    flagged = "device_count" in os.getenv("XLA_FLAGS", "")
+    if jax.config.values["jax_num_cpu_devices"] < 0 and not flagged:
         with contextlib.suppress(RuntimeError):  # JAX is already in use, and keeps its devices
             jax.config.update("jax_num_cpu_devices", cores())
     if not has_accelerator() and not jax.config.values["jax_platforms"]:
@@ -62,12 +61,12 @@ def describe() -> dict[str, Any]:
 
 def mesh(learner: Learner, limit: int | None) -> Mesh:
     """The most devices of each process, up to `limit`, among which the learner's work divides."""
-    processes, count = jax.process_count(), min(jax.local_device_count(), limit or math.inf)
+    processes, count = jax.process_count(), jax.local_device_count()
     if limit is None and not has_accelerator():
-        count = min(count, _MOST_CPU_DEVICES, learner.batch_size // processes // _LEAST_CPU_BATCH)
-    fitting = [
-        n for n in range(1, max(int(count), 1) + 1) if learner.most_shards % (n * processes) == 0
-    ]
+        limit = min(_MOST_CPU_DEVICES, learner.batch_size // processes // _LEAST_CPU_BATCH) or 1
+        limit = limit if learner.weight_bytes <= _MOST_CPU_WEIGHT_BYTES else 1
+    counts = range(1, min(count, limit or count) + 1)
+    fitting = [n for n in counts if learner.most_shards % (n * processes) == 0]
     if not fitting:
         raise InputError(
             f"this run cannot be shared among {processes} processes, which must divide "
