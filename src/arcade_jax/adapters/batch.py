@@ -8,7 +8,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from arcade_jax.adapters.fusing import call_as_one_kernel
 from arcade_jax.adapters.lending import Buffers
 from arcade_jax.adapters.scaling import scaled, scaled_spec
 from arcade_jax.envs.env import TimeStep, Tree, blank, size_in_bytes
@@ -76,12 +75,12 @@ class _Program:
         self.dtypes = {name: row.dtype for name, row in _numbers(timestep).items()}
         self.start = jax.jit(self._start)
         self.render = jax.jit(jax.vmap(env.render))
-        self._heavy = size_in_bytes(timestep.obs) > _LIGHT_BYTES
+        heavy = size_in_bytes(timestep.obs) > _LIGHT_BYTES
         self.step = jax.jit(
             self._step,
             donate_argnames=("state", "spares"),
             keep_unused=True,
-            compiler_options=devices.compiler_options(threads=self._heavy),
+            compiler_options=devices.compiler_options(threads=heavy),
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -95,15 +94,8 @@ class _Program:
     def _step(
         self, state: _State, spares: list[Array], actions: Array, params: Tree
     ) -> tuple[_State, list[Array], Array]:
-        del spares  # They are donated for the observation to be written into.
-        if self._heavy:
-            return self._play(state, actions, params)
-        return call_as_one_kernel(self._play, state, actions, params)
-
-    def _play(
-        self, state: _State, actions: Array, params: Tree
-    ) -> tuple[_State, list[Array], Array]:
         """Returns the numbers as the rows of one table, because a call pays for each array."""
+        del spares  # They are donated for the observation to be written into.
         words, games = state
         step = jax.vmap(self._env.step, (0, 0, 0, None))
         games, timestep = step(_keys(words), games, actions, params)

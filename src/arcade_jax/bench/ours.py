@@ -77,7 +77,10 @@ def updates(learner: Learner, inputs: Inputs, config: Config) -> Result:
         start = states or program.start().result()
         states, _ = program.advance(start, [{} for _ in seeds], [count for _ in seeds])
 
-    return {"devices": mesh.size} | measure(call, count * learner.steps_per_update * len(seeds))
+    state = jax.eval_shape(learner.init, jax.random.key(0), inputs)
+    flop = count_flop(learner.update, state, inputs) / learner.steps_per_update
+    speed = measure(call, count * learner.steps_per_update * len(seeds))
+    return {"devices": mesh.size, "flop_each": flop, **speed}
 
 
 def evaluation(policy: str, episodes: int) -> Result:

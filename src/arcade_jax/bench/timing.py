@@ -89,8 +89,8 @@ def count_flop(function: Callable, *arguments: Any) -> float:
                 kernel = equation.invars[1].aval
                 size = kernel.size // kernel.shape[params["dimension_numbers"].rhs_spec[0]]
             inner = [count(each) for each in jaxprs_in_params(params)]
-            # Of a `cond`, such as a convolution's choice of platform, the cheapest branch counts.
-            total += min(inner, default=0) * params.get("length", 1)
+            # Of a `cond`, the cheapest branch that computes anything counts.
+            total += min(filter(None, inner), default=0) * params.get("length", 1)
             total += 2 * size * equation.outvars[0].aval.size if size else 0
         return total
 

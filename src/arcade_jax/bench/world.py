@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from arcade_jax.bench import ours
-from arcade_jax.bench.timing import Result, count_flop, measure
+from arcade_jax.bench.timing import Result, measure
 from arcade_jax.envs.arrays import at
 from arcade_jax.envs.env import blank
 from arcade_jax.learners.fitting import Fit, Split
@@ -38,9 +38,7 @@ def fitting(preset: str) -> Result:
     learner = Fit(build_model(config))
     replay = Replay.holding(pack(blank(learner.specs, _FRAMES), learner.specs))
     inputs = Inputs(None, np.int32(config.world.model_updates), Split(replay, None))
-    state = jax.eval_shape(learner.init, jax.random.key(0), inputs)
-    flop = count_flop(learner.update, state, inputs) / learner.steps_per_update
-    return ours.updates(learner, inputs, config) | {"unit": "frames", "flop_each": flop}
+    return ours.updates(learner, inputs, config) | {"unit": "frames"}
 
 
 def imagining(preset: str) -> Result:
