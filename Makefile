@@ -17,7 +17,7 @@ HAS_TPU := $(shell grep -lsxE '0x00(27|5e|62|63|6f|76)' /dev/null \
 JAX ?= $(if $(HAS_NVIDIA),jax[cuda12],$(if $(HAS_TPU),jax[tpu],jax))
 
 .PHONY: train-ppo train-dqn train-world-model train-dream pong-study reproduce accelerator
-.PHONY: test test-docs test-wheel stress lint bench constraints
+.PHONY: test test-slow test-docs test-wheel stress lint bench constraints
 
 train-ppo: $(VENV)/installed
 	$(BIN)/arcade-jax train $(or $(PRESET),pacman-ppo) $(ARGS)
@@ -42,6 +42,10 @@ accelerator: $(VENV)/installed
 
 test: $(VENV)/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+# The few tests that would take `make test` past 10 minutes.
+test-slow: $(VENV)/installed-dev
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow $(ARGS)
 
 # The manual's code and commands, and the notebooks in a real kernel.
 test-docs: $(VENV)/installed-dev

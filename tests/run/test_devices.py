@@ -25,8 +25,10 @@ LEARNERS = {
     "gru": dict(recurrent=4, previous_actions=2, curriculum="mixed", stages=(0, 1, 2)),
     "dqn": dict(learner="dqn", batch_size=24, n_step=2, warm_up_steps=0, replay_capacity=256),
     "pqn": dict(learner="pqn", reward_scaling="standardize", params={"length": 3}),
-    # Its update is the model's fit and then the dream's PPO.
-    "dream": ONLINE | dict(round_model_updates=3, round_agent_updates=1, death_weight=2),
+    "dream": pytest.param(  # its update is the model's fit and then the dream's PPO
+        ONLINE | dict(round_model_updates=3, round_agent_updates=1, death_weight=2),
+        marks=pytest.mark.slow,
+    ),
 }
 
 
@@ -74,6 +76,7 @@ def test_a_run_moves_between_device_counts(tmp_path):
     assert len(rows(tmp_path / "moved")) == len(rows(whole.run_dir)) == 6
 
 
+@pytest.mark.slow
 def test_two_processes_train_and_resume_one_run(tmp_path):
     def together(*words):
         with socket.create_server(("127.0.0.1", 0)) as server:

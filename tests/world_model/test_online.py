@@ -7,6 +7,8 @@ from wandb_records import history_of
 import arcade_jax
 from arcade_jax.run.folder import SeedFolder
 
+pytestmark = pytest.mark.slow
+
 ONLINE = dict(
     env="corridor",
     real_envs=8,

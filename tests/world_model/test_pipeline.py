@@ -122,6 +122,7 @@ def test_the_models_folder_is_not_taken_for_a_run(run):
             function(run.run_dir / "model")
 
 
+@pytest.mark.slow
 def test_images_are_dreamt_too(teacher, tmp_path):
     policy = dream(tmp_path, teacher, obs="image", total_steps=128).policies[0]
     images = imagined(policy, [1, 1, 0])[3]
