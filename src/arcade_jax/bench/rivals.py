@@ -56,7 +56,8 @@ def rejax_learner(learner: str, game: str) -> Result:
     import rejax
 
     config = _config(learner, game)
-    learning, options = config.learning, {"agent_kwargs": {"activation": "relu"}}
+    learning = config.learning
+    options: dict[str, Any] = {"agent_kwargs": {"activation": "relu"}}
     if learner == "dqn":
         options |= dict(
             num_epochs=learning.minibatches,
@@ -135,7 +136,8 @@ def _config(learner: str, game: str) -> Config:
 def _as_gymnax(config: Config) -> dict[str, Any]:
     from arcade_jax.adapters.gymnax_env import to_gymnax
 
-    env, params = to_gymnax(config.game.env, step_values=5, **config.game.params)
+    changes: dict[str, Any] = config.game.params
+    env, params = to_gymnax(config.game.env, step_values=5, **changes)
     return {"env": env, "env_params": params}
 
 
@@ -159,5 +161,5 @@ def _play(algorithm: Any, state: Tree, key: jax.Array, episodes: int = 1000) -> 
 
     start = algorithm.vmap_reset(jax.random.split(jax.random.fold_in(key, 0), episodes), params)
     nobody = np.zeros(episodes, bool)
-    loop = key, *start, nobody, {"success": nobody, "progress": nobody.astype(np.float32)}
+    loop: Tree = key, *start, nobody, {"success": nobody, "progress": nobody.astype(np.float32)}
     return jax.tree.map(np.mean, jax.lax.while_loop(lambda loop: ~loop[3].all(), step, loop)[4])

@@ -51,7 +51,7 @@ class _Loader(yaml.CSafeLoader):
 
 # The config reads these itself, as it does from flags. YAML would take 010 for 8, and 1.10 for 1.1.
 for _kind in ("int", "float", "timestamp"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_kind}", _Loader.construct_yaml_str)
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_kind}", lambda _, node: node.value)
 
 
 def _require_modest(data: bytes) -> None:

@@ -51,7 +51,7 @@ def has_accelerator() -> bool:
 def describe() -> dict[str, Any]:
     """The device and the versions in use."""
     packages = ["arcade-jax", "jax", "flax", "optax", "orbax-checkpoint"]
-    cpu = f"{platform.machine()} CPU, {cores()} cores"
+    cpu = f"{platform.machine()} CPU, {cores()} core" + "s" * (cores() > 1)
     return {
         "device": jax.local_devices()[0].device_kind if has_accelerator() else cpu,
         "versions": {"python": platform.python_version()}
