@@ -60,16 +60,18 @@ def player(state, timestep):
     return jnp.asarray(_solutions())[state.game.world.level % 32, state.steps % 1000]
 
 
+def in_a_wall(world):
+    player = world.player
+    sides = player.x + np.array([[-6 * PIXEL], [6 * PIXEL - 1]])
+    heights = player.y - jnp.array([1, 14 * PIXEL, jnp.where(player.tall, 28, 14) * PIXEL])
+    return jnp.any(world.terrain[sides // TILE % 32] >> jnp.clip(heights // TILE, 0, 15) & 1)
+
+
 def invariants(before, after, timestep):
     old, world = before.world, after.world
     player, things = world.player, world.things
     frames, slots = old.frames_left - world.frames_left, np.arange(len(things.kind))
 
-    def solid(x, y):
-        return world.terrain[x // TILE % 32] >> jnp.clip(y // TILE, 0, 15) & 1 == 1
-
-    sides = player.x + np.array([[-6 * PIXEL], [6 * PIXEL - 1]])
-    heights = player.y - jnp.array([1, 14 * PIXEL, jnp.where(player.tall, 28, 14) * PIXEL])
     item, fireball = kinds.among(things.kind, *kinds.ITEMS), things.kind == kinds.FIREBALL
     own_slot = jnp.where(item, slots == ITEM_SLOT, slots < ENEMY_SLOTS)
     own_slot = jnp.where(fireball, slots > ITEM_SLOT, own_slot)
@@ -94,7 +96,7 @@ def invariants(before, after, timestep):
         & (~player.tall | (player.power > SMALL)),
         "things are in range, and in their own slots": within(things.kind, 0, kinds.NUM_KINDS - 1)
         & jnp.all((things.kind == kinds.NOTHING) | own_slot & (abs(things.heading) == 1)),
-        "the player is never inside a wall": ~solid(sides, heights).any(),
+        "the player is never inside a wall": ~in_a_wall(world),
         "the player is on the screen": within(player.x - world.camera, 0, 16 * TILE),
         "the player never jumps across": timestep.first
         | (abs(player.x - old.player.x) <= 8 * PIXEL * frames),

@@ -1,8 +1,12 @@
 """The player's physics, against figures worked out from the original's constants."""
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
+from games.platformer.properties import in_a_wall
 
+from arcade_jax.games.platformer import bank, kinds, level, movement, rules, things
 from arcade_jax.games.platformer.kinds import PIXEL, TILE
 from arcade_jax.games.platformer.state import BIG, DIED, FINISHED, PLAYING
 
@@ -146,3 +150,41 @@ def test_a_ceiling_scrapes_the_player_off_a_lift(play, power, height):
     player = play("XXXX ---- ---- --@- --^- ---- ---- XXXX", power=power).player
     assert player.y.min() == 9 * TILE + height * PIXEL
     assert player.y[200] == FLOOR
+
+
+def test_no_frame_ends_in_a_wall_from_any_place_at_any_speed_beside_a_platform():
+    levels = bank.build([level.parse("--@-F\nXXXXX")])
+
+    def frame(key, world):
+        keys = iter(jax.random.split(key, 16))
+
+        def draw(low, high, *shape):
+            return jax.random.randint(next(keys), shape, low, high + 1)
+
+        power = draw(0, BIG)
+        player = world.player.replace(
+            x=draw(TILE, 3 * TILE),
+            y=draw(0, 16 * TILE),
+            vx=draw(-movement.RUN_SPEED, movement.RUN_SPEED),
+            vy=draw(-5 * PIXEL, 9 * PIXEL // 2),
+            drift=draw(-1, 1) * things.SLOW,
+            grounded=draw(0, 1) == 1,
+            power=power,
+            tall=draw(0, power) == BIG,
+        )
+        platform = world.things.replace(
+            kind=world.things.kind.at[0].set(jnp.array(kinds.PLATFORMS)[draw(0, 1)]),
+            x=world.things.x.at[0].set(player.x + draw(-2 * TILE, 2 * TILE)),
+            y=world.things.y.at[0].set(player.y + draw(TILE // 2, 3 * TILE // 2)),
+            heading=world.things.heading.at[0].set(2 * draw(0, 1) - 1),
+        )
+        walls = draw(0, 2**16 - 1, 32) & draw(0, 2**16 - 1, 32)
+        before = world.replace(player=player, things=platform, terrain=walls)
+        after = rules.step(before, draw(0, 63), levels)
+        return in_a_wall(before), in_a_wall(after), after.player.grounded
+
+    keys = jax.random.split(jax.random.key(0), 100_000)
+    start = jax.jit(rules.start)(levels, 0, 400)
+    was_in, is_in, grounded = jax.device_get(jax.jit(jax.vmap(frame, (0, None)))(keys, start))
+    assert (grounded & ~was_in).sum() > 5000
+    assert not (is_in & ~was_in).any()

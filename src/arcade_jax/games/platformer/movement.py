@@ -112,9 +112,9 @@ def land(player: Player, left: Array, right: Array, others: Things) -> Player:
     # One reduction finds both the top and the way that the platform goes.
     ride = jnp.where(reached, 4 * top + 2 + others.heading * (others.kind == kinds.SHUTTLE), 0)
     ride = ride.max(axis=0)
-    # A ceiling scrapes the rider off.
-    head = head_y(player.replace(y=ride >> 2))
-    ride = jnp.where(terrain.solid(_nearer(player, 0, left, right), head), 0, ride)
+    # A platform takes no rider into a ceiling or a floor.
+    body = _rows_of(player.replace(y=ride >> 2))
+    ride = jnp.where(_nearer(player, 0, left, right) & body == 0, ride, 0)
     grounded = once((player.vy >= 0) & (on_tile | (ride > 0)))
     return player.replace(
         y=once(jnp.where(grounded, jnp.where(on_tile, player.y - depth, ride >> 2), player.y)),
@@ -126,8 +126,8 @@ def land(player: Player, left: Array, right: Array, others: Things) -> Player:
 
 
 def hit_walls(player: Player, left: Array, right: Array) -> Player:
-    """Leaves a wall that either side is in."""
-    body = terrain.rows_between(head_y(player), player.y)
+    """Leaves a wall that one side is in. The other is free, as nothing lets the middle into one."""
+    body = _rows_of(player)
     away = once((left & body != 0).astype(jnp.int32) - (right & body != 0))
     border = (player.x + _RIGHT_SIDE) & -TILE
     return player.replace(
@@ -141,6 +141,10 @@ def crouch(player: Player, buttons: Array, left: Array, right: Array) -> Player:
     ducking = holds(buttons, DOWN) & (player.grounded | ~player.tall)
     room = (left | right) & terrain.rows_between(player.y - _TALL, player.y - _SHORT) == 0
     return player.replace(tall=once((player.power > SMALL) & ~ducking & (player.tall | room)))
+
+
+def _rows_of(player: Player) -> Array:
+    return terrain.rows_between(head_y(player), player.y)
 
 
 def _nearer(player: Player, offset: int, left: Array, right: Array) -> Array:
