@@ -98,8 +98,9 @@ def invariants(before, after, timestep):
         & jnp.all((things.kind == kinds.NOTHING) | own_slot & (abs(things.heading) == 1)),
         "the player is never inside a wall": ~in_a_wall(world),
         "the player is on the screen": within(player.x - world.camera, 0, 16 * TILE),
+        # A run, a shuttle's drift, and the slip of half a body around a corner.
         "the player never jumps across": timestep.first
-        | (abs(player.x - old.player.x) <= 8 * PIXEL * frames),
+        | (abs(player.x - old.player.x) <= (2.5 + 0.5 + 6) * PIXEL * frames),
         "time passes, in one level, and the camera never goes back": timestep.first
         | within(frames, 1, 16) & (world.level == old.level) & (world.camera >= old.camera),
         "only loose tiles change": jnp.all(
