@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import signal
+import threading
 
 import chex
 import jax
@@ -228,6 +229,24 @@ def test_a_long_stretch_between_rows_is_saved_and_stopped_part_way(unbroken, tmp
     with pytest.raises(SystemExit):
         train(tmp_path)
     assert (runner(tmp_path).env_steps, rows(tmp_path)) == (128, [])
+    arcade_jax.resume(tmp_path, quiet=True)
+    assert rows(tmp_path) == rows(unbroken.run_dir)
+
+
+def test_a_signal_does_not_wait_for_an_evaluation(unbroken, tmp_path, monkeypatch):
+    saved = threading.Event()
+
+    def signal_and_hang(*_):
+        monkeypatch.undo()
+        os.kill(os.getpid(), signal.SIGTERM)
+        saved.wait(60)
+        raise AssertionError("the evaluation was waited for")
+
+    monkeypatch.setattr(PPO, "evaluate", signal_and_hang)
+    with pytest.raises(SystemExit):
+        train(tmp_path)
+    saved.set()
+    assert runner(tmp_path).updates > runner(tmp_path).logged_updates
     arcade_jax.resume(tmp_path, quiet=True)
     assert rows(tmp_path) == rows(unbroken.run_dir)
 

@@ -4,7 +4,13 @@ import contextlib
 import signal
 import threading
 from collections.abc import Callable, Iterator
+from concurrent import futures
 from types import FrameType
+from typing import Any
+
+from arcade_jax.run import cluster
+
+PATIENCE_SECONDS = 1.0  # how long a signal may go unnoticed
 
 
 @contextlib.contextmanager
@@ -33,3 +39,22 @@ def deferred_interrupts() -> Iterator[Callable[[], bool]]:
         raise SystemExit(128 + signal.SIGTERM)
     if received:
         raise KeyboardInterrupt
+
+
+def unless_interrupted(work: Callable[[], Any], interrupted: Callable[[], bool]) -> Any:
+    """Like `cluster.on_first(work)`, but a signal ends the wait, and the result is then None."""
+    outcome: futures.Future = futures.Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    if cluster.leads():
+        threading.Thread(target=run, daemon=True).start()  # a pool's would delay the exit
+    while True:
+        ready = cluster.leads() and bool(futures.wait([outcome], PATIENCE_SECONDS).done)
+        done, stop = cluster.greatest(ready, interrupted())
+        if done or stop:
+            return cluster.on_first(outcome.result) if done else None

@@ -20,14 +20,13 @@ from arcade_jax.rl.rollout import reported
 from arcade_jax.run import checkpoints, cluster, devices, locking
 from arcade_jax.run.dashboards import Dashboards
 from arcade_jax.run.folder import RunFolder
-from arcade_jax.run.interrupts import deferred_interrupts
+from arcade_jax.run.interrupts import PATIENCE_SECONDS, deferred_interrupts, unless_interrupted
 from arcade_jax.run.loggers import JsonLines, Logger, TensorBoard
 from arcade_jax.run.policies import save_policy
 from arcade_jax.run.program import Program, Sums
 from arcade_jax.run.progress import ProgressBar
 
 _LEAST_ROWS = 10  # even a very short run gets a curve
-_CALL_SECONDS = 1.0  # a signal or a save waits for the call in progress
 _SAVING_SHARE = 0.04
 
 
@@ -82,7 +81,7 @@ class Runner:
     @property
     def finished(self) -> bool:
         goal = math.inf if self.config.stop_at_score is None else self.config.stop_at_score
-        going = (each.top_score for each in self.standings if each.diverged_at is None)
+        going = (each.top_score for each in self._going.values())
         reached = all(score is not None and score >= goal for score in going)
         return reached or self.logged_updates >= self.total_updates
 
@@ -92,7 +91,7 @@ class Runner:
             self._save_policies()  # the last save may have been cut short
         else:
             self._train(dashboards, quiet)
-        if all(each.diverged_at is not None for each in self.standings):
+        if not self._going:
             raise TrainingError(
                 f"the loss stopped being finite by step {self.env_steps:,}; the best policy before "
                 "that is kept. Check the rewards, or start a new run with a lower learning rate"
@@ -130,10 +129,20 @@ class Runner:
                     count = self._advance(count)
                     bar.advance(self.env_steps, len(self.seeds), self._speed)
                     continue
-                rows = self._rows()
+                policies = self._review()
+                evaluate = functools.partial(self._evaluate, policies)
+                scores = unless_interrupted(evaluate, interrupted) if policies else []
+                if scores is None:
+                    break  # a resume evaluates again
+                rows = self._rows(policies, dict(zip(policies, scores, strict=True)))
                 cluster.on_first(functools.partial(self._log, rows, dashboards))
                 bar.show(list(rows.values()))
             self.save()
+
+    @property
+    def _going(self) -> dict[int, Standing]:
+        """The seeds that have not diverged, by index."""
+        return {i: each for i, each in enumerate(self.standings) if each.diverged_at is None}
 
     @property
     def _next_row(self) -> int:
@@ -160,51 +169,59 @@ class Runner:
         self.updates += count
         self._busy_updates += count
         self._busy_seconds += self.seconds - began
-        return int(
-            np.clip(_CALL_SECONDS * self._busy_updates / self._busy_seconds, 1, self.program.chunk)
-        )
+        affordable = PATIENCE_SECONDS * self._busy_updates / self._busy_seconds
+        return int(np.clip(affordable, 1, self.program.chunk))
 
-    def _rows(self) -> dict[int, dict[str, float]]:
-        """Evaluates if that is due, and returns a row of metrics for each seed that goes on."""
+    def _review(self) -> dict[int, Any]:
+        """Stops the seeds that have diverged. Returns the others' policies, if they are due."""
         period, before = self.config.eval_every, self.logged_updates * self.learner.steps_per_update
         due = self.updates >= self.total_updates or self.env_steps // period > before // period
-        rows = {}
-        for index, (seed, standing) in enumerate(zip(self.seeds, self.standings, strict=True)):
-            sums, standing.sums = standing.sums, {}
-            if standing.diverged_at is not None:
-                continue
-            losses = [values for name, values in sums.items() if name.startswith("loss/")]
+        policies = {}
+        for index, standing in self._going.items():
+            losses = [values for name, values in standing.sums.items() if name.startswith("loss/")]
             policy = self._export(index) if due else None
             if not _is_finite((losses, policy and policy.weights)):
-                standing.diverged_at = self.env_steps
+                standing.diverged_at, standing.sums = self.env_steps, {}
                 logging.getLogger(__name__).warning(
-                    f"Seed {seed} is stopped: by step {self.env_steps:,} its loss was not finite."
+                    f"Seed {self.seeds[index]} is stopped: by step {self.env_steps:,} its loss was "
+                    "not finite."
                 )
-                continue
-            rows[seed] = {
+            elif due:
+                policies[index] = policy
+        return policies
+
+    def _evaluate(self, policies: dict[int, Any]) -> list[dict[str, float]]:
+        """Changes nothing, so that it can be abandoned."""
+        scores = []
+        for index, policy in policies.items():
+            key = jax.random.key(self.seeds[index])
+            key = jax.random.fold_in(key, 2**30 + self.updates % 2**29)
+            episodes = reported(jax.device_get(self.learner.evaluate(key, policy, self.inputs)))
+            scores.append({name: float(np.mean(values)) for name, values in episodes.items()})
+        return scores
+
+    def _rows(
+        self, policies: dict[int, Any], scores: dict[int, dict[str, float]]
+    ) -> dict[int, dict[str, float]]:
+        """Takes in any evaluations, and returns a row of metrics for each seed that goes on."""
+        rows, by = {}, self.config.best_by
+        for index, standing in self._going.items():
+            if means := scores.get(index, {}):
+                if standing.top_score is None or means["score"] > standing.top_score:
+                    standing.top_score = means["score"]
+                if means[by] >= standing.best.get(by, -math.inf):
+                    standing.best = means | {"env_steps": self.env_steps}
+                    self.best_weights[index] = policies[index].weights
+            rows[self.seeds[index]] = {
                 "env_steps": self.env_steps,
-                **_means(sums),
-                **(self._evaluate(index, policy) if due else {}),
+                **_means(standing.sums),
+                **{f"eval/{name}": value for name, value in means.items()},
                 "time/seconds": self.seconds,
                 "time/steps_per_second": self._speed,
             }
+            standing.sums = {}
         self.logged_updates, self._busy_updates, self._busy_seconds = self.updates, 0, 0.0
         return rows
-
-    def _evaluate(self, index: int, policy: Any) -> dict[str, float]:
-        def measure() -> dict[str, float]:
-            key = jax.random.key(self.seeds[index])
-            key = jax.random.fold_in(key, 2**30 + self.updates % 2**29)
-            episodes = jax.device_get(self.learner.evaluate(key, policy, self.inputs))
-            return {name: float(np.mean(values)) for name, values in reported(episodes).items()}
-
-        means, standing, by = cluster.on_first(measure), self.standings[index], self.config.best_by
-        if standing.top_score is None or means["score"] > standing.top_score:
-            standing.top_score = means["score"]
-        if means[by] >= standing.best.get(by, -math.inf):
-            standing.best = means | {"env_steps": self.env_steps}
-            self.best_weights[index] = policy.weights
-        return {f"eval/{name}": value for name, value in means.items()}
 
     def _export(self, index: int) -> Any:
         return self.program.export(self.states, index)
