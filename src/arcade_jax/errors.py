@@ -4,10 +4,12 @@ import contextlib
 import difflib
 import importlib.metadata
 import logging
+import numbers
 import re
 import shlex
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import Any
 
 
 class InputError(ValueError):
@@ -37,6 +39,19 @@ def require_known(what: str, name: str, known: Collection[str], *, advice: str =
     else:
         hint = f"choose from {', '.join(known)}." if known else "there is none."
     raise InputError(f"unknown {what} {shown!r}; {hint} {advice}".rstrip(". "))
+
+
+def require_whole(name: str, value: object, low: int, high: int) -> None:
+    """Raises `InputError` unless `value` is an int from `low` to `high`."""
+    if not (type(value) is int and low <= value <= high):
+        raise InputError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}")
+
+
+def as_whole(name: str, value: Any, low: int, high: int) -> int:
+    """Like `require_whole`, but converts a NumPy integer, or a float such as `1e3`."""
+    value = round(value) if isinstance(value, numbers.Real) and value % 1 == 0 else value
+    require_whole(name, value, low, high)
+    return value
 
 
 @contextlib.contextmanager

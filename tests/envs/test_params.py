@@ -2,8 +2,7 @@ import jax
 import numpy as np
 import pytest
 
-from arcade_jax.envs.params import require_whole
-from arcade_jax.errors import InputError
+from arcade_jax.errors import InputError, require_whole
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from gymnasium.vector.utils import batch_space
 from arcade_jax.adapters.batch import Batch
 from arcade_jax.adapters.keywords import make_with_params
 from arcade_jax.envs.env import Spec, Tree
-from arcade_jax.errors import InputError, require_known
+from arcade_jax.errors import InputError, as_whole, require_known
 
 MAX_ENVS = 2**20
 _RENDER_MODES = ["rgb_array"]
@@ -39,10 +39,7 @@ class ArcadeVectorEnv(VectorEnv):
         scale: bool | None = None,
         **keywords: Any,
     ) -> None:
-        if not (isinstance(num_envs, int | np.integer) and 1 <= num_envs <= MAX_ENVS):
-            raise InputError(
-                f"num_envs must be a whole number from 1 to {MAX_ENVS}, not {num_envs!r}"
-            )
+        num_envs = as_whole("num_envs", num_envs, 1, MAX_ENVS)
         env, params = make_with_params(game, keywords)
         if render_mode is not None:
             require_known("render_mode", render_mode, _RENDER_MODES)
@@ -51,7 +48,7 @@ class ArcadeVectorEnv(VectorEnv):
         if scale is None:
             scale = not isinstance(env.observation_spec, Spec)
         self._batch = Batch(env, params, num_envs, scale=scale)
-        self.num_envs = int(num_envs)
+        self.num_envs = num_envs
         self.render_mode = render_mode
         self.action_names = env.action_names
         self.metadata = {

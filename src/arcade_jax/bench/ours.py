@@ -12,7 +12,7 @@ from arcade_jax.bench.timing import Result, count_flop, measure, measure_env
 from arcade_jax.config import overrides, presets
 from arcade_jax.config.schema import Config
 from arcade_jax.envs.arrays import at
-from arcade_jax.envs.env import Tree, blank, size_in_bytes
+from arcade_jax.envs.env import Tree, blank, bytes_each
 from arcade_jax.learners.learner import Inputs, Learner
 from arcade_jax.nets.actor_critic import build_network
 from arcade_jax.rl.replay import Replay, frame_spec
@@ -28,7 +28,7 @@ from arcade_jax.run.scoring import evaluate
 def env(game: str, obs: str, num_envs: int, **options: Any) -> Result:
     """Random play in a scan."""
     made = registry.make(game, obs=obs, **options)
-    size = size_in_bytes(jax.eval_shape(lambda: blank(made.observation_spec, 1)))
+    size = bytes_each(made.observation_spec)
     return {"num_envs": num_envs, "observation_bytes": size} | measure_env(
         made.reset,
         lambda key, before, action, params: made.step(key, before[0], action, params),

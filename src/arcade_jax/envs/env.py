@@ -47,6 +47,11 @@ def size_in_bytes(tree: Tree) -> int:
     return sum(math.prod(leaf.shape) * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
 
 
+def bytes_each(specs: Tree) -> int:
+    """The bytes of one value that fits `specs`."""
+    return size_in_bytes(jax.eval_shape(lambda: blank(specs, 1)))
+
+
 class TimeStep(struct.PyTreeNode):
     """What an env emits on reset and on every step."""
 

@@ -14,9 +14,9 @@ from jax.typing import ArrayLike
 from arcade_jax.envs import frame_stack
 from arcade_jax.envs.arrays import select
 from arcade_jax.envs.env import TimeStep, Tree
-from arcade_jax.envs.params import Params, require_whole
+from arcade_jax.envs.params import Params
 from arcade_jax.envs.rewards import Reward, Transition
-from arcade_jax.errors import InputError
+from arcade_jax.errors import InputError, require_whole
 
 MAX_FRAME_STACK = 64
 

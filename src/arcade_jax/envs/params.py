@@ -18,12 +18,6 @@ def setting(default: float, *, low: float = -_LARGEST, high: float = _LARGEST) -
     return dataclasses.field(default=dtype(default), metadata={"range": (low, high)})
 
 
-def require_whole(name: str, value: object, low: int, high: int) -> None:
-    """Raises `InputError` unless an option that fixes shapes is an int from `low` to `high`."""
-    if not (type(value) is int and low <= value <= high):
-        raise InputError(f"{name} must be a whole number from {low} to {high}, not {value!r}")
-
-
 @dataclass_transform(frozen_default=True)
 class Params:
     """Base class that makes its subclass a frozen dataclass and a pytree."""

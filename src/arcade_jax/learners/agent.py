@@ -10,11 +10,11 @@ from flax import struct
 from jax import Array
 
 from arcade_jax.config.schema import Config
-from arcade_jax.envs.env import Env, TimeStep, Tree, blank, size_in_bytes
+from arcade_jax.envs.env import Env, TimeStep, Tree, blank, bytes_each, size_in_bytes
 from arcade_jax.envs.game import GameEnv
 from arcade_jax.learners.curriculum import build_curriculum
 from arcade_jax.learners.learner import Inputs
-from arcade_jax.learners.optimizers import Optimizer, Trainable
+from arcade_jax.learners.optimizers import COPIES, Optimizer, Trainable
 from arcade_jax.nets.actor_critic import build_network
 from arcade_jax.nets.memory import Memory
 from arcade_jax.rl import shards
@@ -74,11 +74,12 @@ class Agent(abc.ABC):
 
     @property
     def footprint(self) -> dict[str, int]:
-        obs = jax.eval_shape(lambda: blank(self.env.observation_spec, 1))
-        step = size_in_bytes(jax.eval_shape(self.network.pool, obs)) + _BYTES_A_STEP
+        specs = self.env.observation_spec
+        pooled = size_in_bytes(jax.eval_shape(lambda: self.network.pool(blank(specs, 1))))
         return {
-            "num_envs": self.learning.num_envs * size_in_bytes(obs),
-            "num_envs x rollout_steps": self.steps_per_update * step,
+            "num_envs": self.learning.num_envs * bytes_each(specs),
+            "num_envs x rollout_steps": self.steps_per_update * (pooled + _BYTES_A_STEP),
+            "the network": COPIES * self.weight_bytes,
         }
 
     def init(self, key: Array, inputs: Inputs) -> AgentState:

@@ -24,7 +24,7 @@ class Dreamer:
     """The `Learner`: PPO in a dream, scored in the real game. `inputs.data` is `DreamParams`."""
 
     def __init__(self, config: Config, model: RSSM) -> None:
-        self.dream, self.run_config = DreamEnv(model), config.run
+        self.dream, self.fit, self.run_config = DreamEnv(model), Fit(model), config.run
         self.ppo = PPO(config, self.dream, model.env)
         self.steps_per_update = self.ppo.steps_per_update
         self.most_shards, self.batch_size = self.ppo.most_shards, self.ppo.batch_size
@@ -35,7 +35,7 @@ class Dreamer:
         model = self.dream.model
         start = size_in_bytes(jax.eval_shape(lambda: blank_starts(model)))
         starts = {"dream_starts": model.config.dream_starts * start}
-        return self.ppo.footprint | Fit(model).footprint | starts
+        return self.ppo.footprint | self.fit.footprint | starts
 
     def init(self, key: Array, inputs: Inputs) -> AgentState:
         return self.ppo.init(key, inputs)

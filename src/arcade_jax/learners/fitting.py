@@ -9,9 +9,9 @@ import numpy as np
 from flax import struct
 from jax import Array
 
-from arcade_jax.envs.env import Tree, blank, size_in_bytes
+from arcade_jax.envs.env import Tree, blank, bytes_each, size_in_bytes
 from arcade_jax.learners.learner import Inputs
-from arcade_jax.learners.optimizers import Optimizer, Trainable
+from arcade_jax.learners.optimizers import COPIES, Optimizer, Trainable
 from arcade_jax.rl import shards
 from arcade_jax.rl.metrics import Mean, Metrics
 from arcade_jax.rl.replay import Replay
@@ -62,8 +62,10 @@ class Fit:
 
     @property
     def footprint(self) -> dict[str, int]:
-        frame = size_in_bytes(jax.eval_shape(lambda: blank(self.specs, 1)))
-        return {"window_count x window_length": self.batch_size * frame}
+        return {
+            "window_count x window_length": self.batch_size * bytes_each(self.specs),
+            "the world model": COPIES * self.weight_bytes,
+        }
 
     def init(self, key: Array, inputs: Inputs) -> FitState:
         key, weights_key = jax.random.split(key)

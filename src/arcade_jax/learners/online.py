@@ -13,7 +13,7 @@ from arcade_jax.envs.env import Tree
 from arcade_jax.errors import InputError
 from arcade_jax.learners.agent import AgentState
 from arcade_jax.learners.dreaming import Dreamer
-from arcade_jax.learners.fitting import Fit, FitState, Split
+from arcade_jax.learners.fitting import FitState, Split
 from arcade_jax.learners.learner import Inputs
 from arcade_jax.learners.optimizers import Trainable
 from arcade_jax.rl.evaluation import Episodes
@@ -48,7 +48,8 @@ class OnlineDreamer:
     def __init__(self, config: Config, model: RSSM) -> None:
         self.config = world = config.world
         self.model, self.specs = model, recorded_spec(model.env)
-        self.fit, self.dreamer = Fit(model), Dreamer(config, model)
+        self.dreamer = Dreamer(config, model)
+        self.fit = self.dreamer.fit
         self.steps_per_update = world.real_envs * world.round_steps
         self.rows = config.q.replay_capacity // world.real_envs
         if not world.window_length <= world.round_steps <= self.rows:

@@ -10,6 +10,8 @@ from jax.typing import ArrayLike
 from arcade_jax.envs.env import Tree
 from arcade_jax.rl import shards
 
+COPIES = 4  # of the weights in training: themselves, their gradients, and two moments
+
 
 class Trainable(struct.PyTreeNode):
     """Weights, and their optimiser's state."""

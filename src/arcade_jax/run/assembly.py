@@ -15,7 +15,6 @@ from arcade_jax.envs.game import GameEnv
 from arcade_jax.errors import InputError
 from arcade_jax.learners.dqn import DQN
 from arcade_jax.learners.dreaming import Dreamer
-from arcade_jax.learners.fitting import Fit
 from arcade_jax.learners.learner import Inputs, Learner
 from arcade_jax.learners.online import OnlineDreamer
 from arcade_jax.learners.ppo import PPO
@@ -34,7 +33,6 @@ _LEARNERS: dict[str, Callable[..., Learner]] = {
     "dream": Dreamer,
     "dream-online": OnlineDreamer,
 }
-_WEIGHT_COPIES = 4  # themselves, their gradients, and the optimiser's two moments
 
 
 def build_env(config: GameConfig) -> tuple[GameEnv, Tree]:
@@ -92,10 +90,7 @@ def build_learner(config: Config) -> tuple[Learner, Inputs]:
         training_env, data = with_levels(env, params, levels)
         places = (training_env, env)
     learner = _LEARNERS[config.run.learner](config, *places)
-    network = _WEIGHT_COPIES * learner.weight_bytes
-    if config.run.learner == "dream":
-        network += _WEIGHT_COPIES * Fit(places[0]).weight_bytes
-    devices.require_memory(learner.footprint | {"the network": network})
+    devices.require_memory(learner.footprint)
     updates = -(-config.run.total_steps // learner.steps_per_update)
     if updates >= 2**31:
         raise InputError(f"total_steps is too large: it needs {updates} updates, above 2**31")

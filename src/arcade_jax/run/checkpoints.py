@@ -6,7 +6,6 @@ once its checksums are written. Orbax itself would read a changed byte without c
 
 import contextlib
 import errno
-import hashlib
 import json
 import logging
 import os
@@ -25,7 +24,7 @@ from orbax.checkpoint._src.serialization import tensorstore_utils
 from arcade_jax.envs.env import Tree, size_in_bytes
 from arcade_jax.errors import InputError
 from arcade_jax.run import cluster
-from arcade_jax.run.folder import put_in_place
+from arcade_jax.run.folder import checksum, put_in_place
 
 _CHECKSUMS, _RECORD, _DRAFT = "checksums.json", "record/metadata", "draft.tmp"
 _OVERHEAD_BYTES = 2**20
@@ -128,17 +127,12 @@ def _newest_whole(directory: Path, only: str | None = None) -> Path:
 
 def _fault(checkpoint: Path, only: str | None) -> str | None:
     try:
-        for name, checksum in json.loads((checkpoint / _CHECKSUMS).read_bytes()).items():
-            if only in (None, name) and _checksum(checkpoint / name) != checksum:
+        for name, stored in json.loads((checkpoint / _CHECKSUMS).read_bytes()).items():
+            if only in (None, name) and checksum(checkpoint / name) != stored:
                 return f"{name} is not as it was written"
     except (FileNotFoundError, ValueError) as error:
         return _cause(error)
     return None
-
-
-def _checksum(file: Path) -> str:
-    with file.open("rb") as opened:
-        return hashlib.file_digest(opened, "sha256").hexdigest()
 
 
 def _commit(directory: Path, keep: int) -> None:
@@ -147,7 +141,7 @@ def _commit(directory: Path, keep: int) -> None:
     for marker in draft.rglob("commit_success.txt"):
         os.truncate(marker, 0)
     files = sorted(path for path in draft.rglob("*") if path.is_file())
-    checksums = {file.relative_to(draft).as_posix(): _checksum(file) for file in files}
+    checksums = {file.relative_to(draft).as_posix(): checksum(file) for file in files}
     (draft / _CHECKSUMS).write_text(json.dumps(checksums, indent=0))
     put_in_place(draft, directory / str(int(earlier[0].name) + 1 if earlier else 1))
     for surplus in earlier[keep - 1 :]:

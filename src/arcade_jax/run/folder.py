@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import hashlib
 import itertools
 import json
 import os
@@ -134,6 +135,12 @@ def put_in_place(draft: Path, path: Path) -> None:
         with file.open("ab") as opened:
             os.fsync(opened.fileno())
     draft.replace(path)
+
+
+def checksum(file: Path) -> str:
+    """The SHA-256 of a file, in hex."""
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()
 
 
 def _read_about(path: Path) -> dict[str, Any]:

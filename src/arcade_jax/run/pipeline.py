@@ -1,7 +1,6 @@
 """The stages before a dream: collect, then fit. Each has a place of its own in the run folder."""
 
 import dataclasses
-import hashlib
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -21,7 +20,7 @@ from arcade_jax.rl.replay import Frames, Replay
 from arcade_jax.run import checkpoints, cluster, datasets
 from arcade_jax.run.assembly import build_env, build_model, with_levels
 from arcade_jax.run.dashboards import Dashboards
-from arcade_jax.run.folder import RunFolder, SeedFolder, put_in_place, replace_text
+from arcade_jax.run.folder import RunFolder, SeedFolder, checksum, put_in_place, replace_text
 from arcade_jax.run.policies import load_policy
 from arcade_jax.run.runner import Runner
 from arcade_jax.view import terminal
@@ -125,8 +124,7 @@ def _collect(config: Config, path: Path, say: Callable[..., None]) -> str:
         obs = getattr(build_env(config.game)[0].game, "obs", None)
         options: dict[str, Any] = {"episodes": world.episodes, "noise": world.noise, "obs": obs}
         datasets.collect(_teacher(config), path, seed=config.run.seed, **options)
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return checksum(path)
 
 
 def _split(frames: Frames, config: Config) -> Split:

@@ -38,11 +38,12 @@ def report(
         The report's Markdown page.
     """
     folders = list({f.path.resolve(): f for f in map(RunFolder.open, runs)}.values())
-    _check(folders)
+    endings = list(map(_diverged_at, folders))
+    _check(folders, endings)
     methods: dict[str, list[Trial]] = collections.defaultdict(list)
     left_out = []
-    for folder, method in zip(folders, method_names(folders), strict=True):
-        for seed, steps in _diverged_at(folder).items():
+    for folder, diverged_at, method in zip(folders, endings, method_names(folders), strict=True):
+        for seed, steps in diverged_at.items():
             if steps is None:
                 methods[method].append(_trial(folder, seed, episodes))
             else:
@@ -77,11 +78,11 @@ def _settings(folder: RunFolder) -> dict[str, Any]:
     return {name: value for name, value in flat.items() if name not in _INCIDENTAL}
 
 
-def _check(folders: list[RunFolder]) -> None:
+def _check(folders: list[RunFolder], endings: list[dict[int, int | None]]) -> None:
     if len({folder.config.game.env for folder in folders}) != 1:
         raise InputError("a report needs one or more runs, all of the same game")
-    for folder in folders:
-        for seed in (folder.seeds[n] for n, steps in _diverged_at(folder).items() if steps is None):
+    for folder, diverged_at in zip(folders, endings, strict=True):
+        for seed in (folder.seeds[n] for n, steps in diverged_at.items() if steps is None):
             evaluated = any("eval/score" in row for row in seed.read_metrics())
             if not (evaluated and checkpoints.saved(seed.policy(final=True))):
                 raise InputError(f"{seed.path} has no evaluation or no policy yet; resume it first")

@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import numbers
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ import numpy as np
 from arcade_jax.config.schema import MAX_EPISODES
 from arcade_jax.envs.arrays import at
 from arcade_jax.envs.env import TimeStep, Tree
-from arcade_jax.errors import InputError
+from arcade_jax.errors import InputError, as_whole
 from arcade_jax.rl.evaluation import play_episodes
 from arcade_jax.rl.policy import Policy
 from arcade_jax.rl.statistics import summarize
@@ -41,7 +40,7 @@ def prepare(policy: Policy | str | Path, greedy: bool | None, params: dict[str, 
 
 def fresh_key(seed: int) -> jax.Array:
     """A key that no training run uses, whatever its seed."""
-    return jax.random.fold_in(jax.random.key(_whole("seed", seed, 0, 2**31 - 1)), _FRESH)
+    return jax.random.fold_in(jax.random.key(as_whole("seed", seed, 0, 2**31 - 1)), _FRESH)
 
 
 def evaluate(
@@ -125,13 +124,7 @@ def evaluate_in_ale(
 
 def as_count(name: str, value: Any) -> int:
     """A count, which may be written like `1e3`."""
-    return _whole(name, value, 1, MAX_EPISODES)
-
-
-def _whole(name: str, value: Any, low: int, high: int) -> int:
-    if not (isinstance(value, numbers.Real) and low <= float(value) <= high and value % 1 == 0):
-        raise InputError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}")
-    return int(float(value))
+    return as_whole(name, value, 1, MAX_EPISODES)
 
 
 def _report(episodes: dict[str, Any], policy: Policy) -> dict[str, Any]:

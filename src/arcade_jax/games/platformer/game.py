@@ -14,9 +14,9 @@ from jax import Array
 from arcade_jax.envs.arrays import look_up, once
 from arcade_jax.envs.env import Tree
 from arcade_jax.envs.game import Game, Status
-from arcade_jax.envs.params import Params, require_whole, setting
+from arcade_jax.envs.params import Params, setting
 from arcade_jax.envs.randomness import uniform
-from arcade_jax.errors import InputError, require_known
+from arcade_jax.errors import InputError, require_known, require_whole
 from arcade_jax.games.platformer import bank, catalogue, controls, drawing, pixels, rules, view
 from arcade_jax.games.platformer.bank import Bank
 from arcade_jax.games.platformer.batching import batch_last

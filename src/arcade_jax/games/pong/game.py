@@ -12,9 +12,9 @@ from jax import Array
 
 from arcade_jax.envs.env import Spec
 from arcade_jax.envs.game import Game, Status
-from arcade_jax.envs.params import Params, require_whole, setting
+from arcade_jax.envs.params import Params, setting
 from arcade_jax.envs.randomness import random_word, uniform
-from arcade_jax.errors import require_known
+from arcade_jax.errors import require_known, require_whole
 from arcade_jax.games.pong import features, memory, picture, pixels, rules
 
 FRAMES_PER_SECOND = 60

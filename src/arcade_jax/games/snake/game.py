@@ -8,9 +8,8 @@ from jax import Array
 
 from arcade_jax.envs.env import Tree
 from arcade_jax.envs.game import Game, Status
-from arcade_jax.envs.params import require_whole
 from arcade_jax.envs.randomness import random_word
-from arcade_jax.errors import InputError, require_known
+from arcade_jax.errors import InputError, require_known, require_whole
 from arcade_jax.games.snake import drawing, egocentric, features, grid, pixels, rules
 from arcade_jax.games.snake.rules import SnakeParams, State
 
