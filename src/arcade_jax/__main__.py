@@ -1,8 +1,6 @@
 """`python -m arcade_jax` is the `arcade-jax` command."""
 
-import sys
-
-from arcade_jax.cli.main import main
+from arcade_jax.cli.main import script
 
 if __name__ == "__main__":
-    sys.exit(main())
+    script()

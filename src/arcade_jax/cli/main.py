@@ -2,6 +2,7 @@
 
 import argparse
 import difflib
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -22,6 +23,7 @@ from arcade_jax.cli import (
 )
 from arcade_jax.errors import InputError, TrainingError
 
+_INTERRUPTED, _TERMINATED = 130, 143
 _COMMANDS = {
     "list": listing,
     "train": train,
@@ -72,8 +74,21 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"arcade-jax: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
-        return 130
+        return _INTERRUPTED
     return 0
+
+
+def script() -> NoReturn:
+    """The process's entry. Once stopped and saved, it waits for no thread that XLA keeps busy."""
+    status: Any
+    try:
+        status = main()
+    except SystemExit as leaving:
+        status = leaving.code
+    if status in (_INTERRUPTED, _TERMINATED):
+        sys.stdout.flush()
+        os._exit(status)
+    sys.exit(status)
 
 
 def _hyphenated(word: str) -> str:

@@ -43,18 +43,11 @@ def deferred_interrupts() -> Iterator[Callable[[], bool]]:
 
 def unless_interrupted(work: Callable[[], Any], interrupted: Callable[[], bool]) -> Any:
     """Like `cluster.on_first(work)`, but a signal ends the wait, and the result is then None."""
-    outcome: futures.Future = futures.Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    if cluster.leads():
-        threading.Thread(target=run, daemon=True).start()  # a pool's would delay the exit
+    outcome = futures.ThreadPoolExecutor(1).submit(lambda: work() if cluster.leads() else None)
     while True:
-        ready = cluster.leads() and bool(futures.wait([outcome], PATIENCE_SECONDS).done)
-        done, stop = cluster.greatest(ready, interrupted())
-        if done or stop:
-            return cluster.on_first(outcome.result) if done else None
+        late = futures.wait([outcome], PATIENCE_SECONDS).not_done
+        busy, stop = cluster.greatest(bool(late), interrupted())
+        if not busy:
+            return cluster.on_first(outcome.result)
+        if stop:
+            return None
