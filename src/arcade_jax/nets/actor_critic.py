@@ -40,7 +40,7 @@ class ActorCritic(nn.Module):
         leaves, structure = jax.tree.flatten(pooled)
         scaled = [
             leaf.astype(self.dtype) / (high if jnp.issubdtype(leaf.dtype, jnp.integer) else 1)
-            for leaf, high in zip(leaves, self.highs, strict=False)  # real ones may be joined
+            for leaf, high in zip(leaves, self.highs, strict=True)
         ]
         return jax.tree.unflatten(structure, scaled)
 

@@ -43,12 +43,6 @@ class MLP(nn.Module):
     dtype: DTypeLike = jnp.float32
     layer_norm: bool = False
 
-    @nn.nowrap
-    def pool(self, obs: Tree) -> Tree:
-        """Joins real leaves once, as they are played, and not again for every minibatch."""
-        is_real = (jnp.issubdtype(leaf.dtype, jnp.floating) for leaf in jax.tree.leaves(obs))
-        return flatten(obs) if all(is_real) else obs
-
     @nn.compact
     def __call__(self, obs: Tree) -> Array:
         features = flatten(obs)
