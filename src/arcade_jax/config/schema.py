@@ -325,7 +325,7 @@ class WorldConfig(Section):
     real_weight: Weight = 6.0
     """The weight of the absolute error of a real-valued observation, scaled to [-1, 1]."""
     motion_weight: Weight = 10.0
-    """The extra weight of an image's cells that have just changed."""
+    """The extra weight of a real-valued image's pixels that have just changed."""
     outcome_weight: Weight = 20.0
     """The weight of the losses on reward, ending and death."""
     representation_weight: Weight = 0.3

@@ -11,7 +11,7 @@ from jax.typing import DTypeLike
 from arcade_jax.envs.env import Spec, Tree
 from arcade_jax.nets.torsos import dense, flatten, mean_over_actions
 from arcade_jax.world_model import likelihoods
-from arcade_jax.world_model.layers import ImageDecoder, ImageEncoder, Stack
+from arcade_jax.world_model.layers import ImageDecoder, ImageEncoder, Stack, Surroundings
 
 _CODE = 32  # numbers that stand for one categorical value
 _ROW = 64  # the width of the layers that an action's row goes through
@@ -32,6 +32,11 @@ class Coder(nn.Module):
         """Whether a leaf has a row for each action, as the `per_action` network reads them."""
         return spec.kind == "real" and spec.shape[:-1] == (self.num_actions,)
 
+    @nn.nowrap
+    def encode_action(self, action: Array) -> Array:
+        """Scaled, so that the one action is not lost among the many other inputs."""
+        return 5 * jax.nn.one_hot(action, self.num_actions)
+
 
 class Encoder(Coder):
     """A CNN for each image of a frame, then an MLP over those and its other leaves."""
@@ -40,8 +45,7 @@ class Encoder(Coder):
     def __call__(self, frame: Tree) -> Array:
         def encode(spec: Spec, leaf: Array) -> Array:
             if spec.is_image:
-                image = jax.lax.collapse(likelihoods.to_input(spec, leaf), 3)
-                return ImageEncoder(self.channels, self.dtype)(image)
+                return ImageEncoder(self.channels, self.dtype)(_as_image(spec, leaf))
             if spec.kind == "categorical" and spec.high >= _CODE:
                 return _table(spec, _CODE, self.dtype, scale=0.3)(leaf)
             return likelihoods.to_input(spec, leaf)
@@ -55,12 +59,14 @@ class Choice(Coder):
 
     @nn.compact
     def __call__(self, frame: Tree, action: Array) -> Array:
-        # Scaled, so that the one action is not lost among the many other inputs.
-        parts = [5 * jax.nn.one_hot(action, self.num_actions)]
+        parts = [self.encode_action(action)]
         for spec, leaf in zip(self.specs, jax.tree.leaves(frame), strict=True):
             if self.by_action(spec):
                 rows = _beside_chosen(likelihoods.to_input(spec, leaf), action)
                 parts.append(2 * mean_over_actions(Stack((_ROW,) * 2, self.dtype)(rows)))
+            elif spec.is_image:
+                cells = Surroundings(self.channels[0], self.dtype)(_as_image(spec, leaf), parts[0])
+                parts.append(cells.max(axis=(1, 2)))
         return flatten(parts)
 
 
@@ -77,7 +83,9 @@ class Decoder(Coder):
             kept = likelihoods.to_input(spec, leaf)
             kept = kept if spec.kind == "real" else _SURE * (2 * kept - 1)
             if spec.is_image:
-                return ImageDecoder(self.channels, self.dtype)(features, jax.lax.collapse(kept, 3))
+                context = flatten([hidden, self.encode_action(action)])
+                decoder = ImageDecoder(self.channels, self.dtype)
+                return jax.lax.collapse(kept, 3) + decoder(features, _as_image(spec, leaf), context)
             if self.by_action(spec):
                 context = dense(self.num_actions * _CODE, self.dtype)(hidden)
                 context = context.reshape(len(hidden), -1, _CODE).swapaxes(0, 1)
@@ -110,6 +118,10 @@ class Successor(nn.Module):
         weighed = nn.relu(options + dense(width, self.dtype, gain=1.0)(context))
         logits = dense(classes, self.dtype, gain=0.1)(weighed)
         return logits.astype(jnp.float32).reshape(-1, count, classes)
+
+
+def _as_image(spec: Spec, leaf: Array) -> Array:
+    return jax.lax.collapse(likelihoods.to_input(spec, leaf), 3)
 
 
 def _beside_chosen(rows: Array, action: Array) -> Array:

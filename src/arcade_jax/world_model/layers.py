@@ -59,15 +59,32 @@ class ImageEncoder(nn.Module):
         return jax.lax.collapse(image, 1)
 
 
+class Surroundings(nn.Module):
+    """What lies within two cells of each cell of an image, in the light of a `[B, F]` context.
+
+    A rule such as "a step eats the dot ahead" is then learned once, not once for each place.
+    """
+
+    channels: int
+    dtype: DTypeLike
+
+    @nn.compact
+    def __call__(self, image: Array, context: Array) -> Array:
+        for _ in range(2):
+            bias = dense(self.channels, self.dtype, gain=0.3, use_bias=False)(context)
+            image = nn.relu(Conv(self.channels, 3, 1, 1, self.dtype)(image) + bias[:, None, None])
+        return image
+
+
 class ImageDecoder(nn.Module):
-    """The reverse. A transposed convolution is a plain one whose channels become 2 x 2 pixels."""
+    """The encoder undone, by convolutions whose channels become 2 x 2 pixels."""
 
     channels: tuple[int, ...]  # the encoder's
     dtype: DTypeLike
 
     @nn.compact
-    def __call__(self, features: Array, last: Array) -> Array:
-        """Returns `last`, an image `[B, H, W, C]`, with changes."""
+    def __call__(self, features: Array, last: Array, context: Array) -> Array:
+        """Returns the changes to `last`, an image `[B, H, W, C]`."""
         count, zoom = len(features), 2 ** len(self.channels)
         height, width = (math.ceil(side / zoom) for side in last.shape[1:3])
         image = dense(height * width * self.channels[-1], self.dtype)(features)
@@ -77,8 +94,10 @@ class ImageDecoder(nn.Module):
             image = image.reshape(count, height, width, 2, -1).swapaxes(2, 3)
             height, width = 2 * height, 2 * width
             image = image.reshape(count, height, width, channels)
-        nearby = Conv(last.shape[3], 3, 1, 1, self.dtype)(last)  # things move to the next cell
-        return last + image[:, : last.shape[1], : last.shape[2]] + 0.1 * nearby
+        image = image[:, : last.shape[1], : last.shape[2]]
+        both = jnp.concatenate([image, last.astype(self.dtype)], axis=-1)
+        nearby = Surroundings(self.channels[0], self.dtype)(both, context)
+        return image + dense(last.shape[3], self.dtype, gain=1.0, name="head")(nearby)
 
 
 def _activate(features: Array, dtype: DTypeLike) -> Array:

@@ -34,8 +34,8 @@ def model_loss(
 ) -> tuple[Array, tuple[Metrics, Windows]]:
     """DreamerV3's loss, plus a scene decoder that cannot shape the latents.
 
-    With the metrics come the same windows again, now with the model's own guesses for the real
-    values that are shown, and with the memory that they ended with.
+    With the metrics come the same windows again, now with the model's own guesses for the images
+    and real values that are shown, and with the memory that they ended with.
     """
     config, stop = model.config, jax.lax.stop_gradient
     keys = shards.keys(key, len(windows.memory))
@@ -79,8 +79,8 @@ def model_loss(
 
 
 def _guessed(first: Array, spec: Spec, outputs: Array, real: Array) -> Array:
-    """A real-valued leaf `[T, B]` as it was decoded, wherever a frame had one before it."""
-    if spec.kind != "real":
+    """An image or real-valued leaf `[T, B]` as it was decoded, where a frame had one before it."""
+    if spec.kind != "real" and not spec.is_image:
         return real
     guess = likelihoods.likeliest(spec, outputs).reshape(real[1:].shape)
     first = jnp.expand_dims(first, range(2, real.ndim))
@@ -89,8 +89,10 @@ def _guessed(first: Array, spec: Spec, outputs: Array, real: Array) -> Array:
 
 def _leaf_loss(config: WorldConfig, spec: Spec, outputs: Array, value: Array, last: Array) -> Array:
     losses = likelihoods.loss(spec, outputs, value, real_weight=config.real_weight)
-    # In an image, the few cells that move would otherwise drown among those that do not.
-    return losses * (1 + config.motion_weight * (value != last)) if spec.is_image else losses
+    if not (spec.is_image and spec.kind == "real"):
+        return losses  # weighted, a thing that may go either way would be decoded in both places
+    # The few pixels that move would otherwise drown among those that do not.
+    return losses * (1 + config.motion_weight * (value != last))
 
 
 def _total(losses: Tree) -> Array:
