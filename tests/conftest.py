@@ -5,7 +5,8 @@ import hypothesis
 import pytest
 
 # Set before anything imports W&B or JAX, and inherited by the processes that tests start.
-os.environ |= {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false", "JAX_PLATFORMS": "cpu"}
+os.environ |= {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false"}
+os.environ["JAX_PLATFORMS"] = os.environ.get("TEST_PLATFORM", "cpu")
 os.environ["JAX_NUM_CPU_DEVICES"] = "4"
 os.environ["IMAGEIO_FFMPEG_NO_PREVENT_SIGINT"] = "1"  # or imageio forks beside JAX's threads
 

@@ -10,7 +10,9 @@ from arcade_jax.run import devices
 def arithmetic() -> Result:
     """A large matrix product, in bfloat16 on an accelerator and in float32 on a CPU."""
     size, dtype = (8192, "bfloat16") if devices.has_accelerator() else (1536, "float32")
-    matrix, square = jnp.ones((size, size), dtype), jax.jit(lambda matrix: matrix @ matrix)
+    # Random, because a GPU multiplies constants faster than it does real data.
+    matrix = jax.random.normal(jax.random.key(0), (size, size), dtype)
+    square = jax.jit(lambda matrix: matrix @ matrix)
     return {"unit": "flop"} | measure(lambda: square(matrix), 2 * size**3)
 
 
