@@ -8,6 +8,7 @@ import sys
 import threading
 
 import arcade_jax
+from arcade_jax.run.program import Program
 
 _CHANGES = ("os.rename", "os.mkdir", "os.truncate", "os.remove", "os.rmdir")
 
@@ -54,7 +55,7 @@ def try_each_under_caps(cases):
     return errors
 
 
-def command_on_loopback(words):
+def command_on_loopback(words, pre_empted=False):
     """Runs the command. JAX's own choice would be to exchange arrays at the host's address."""
     from jax._src.lib import _jax
 
@@ -62,4 +63,10 @@ def command_on_loopback(words):
 
     gloo = _jax.make_gloo_tcp_collectives
     _jax.make_gloo_tcp_collectives = functools.partial(gloo, hostname="127.0.0.1")
-    return main(words)
+    advance = Program.advance
+    if pre_empted:
+        Program.advance = lambda *given: signal.raise_signal(signal.SIGTERM) or advance(*given)
+    try:
+        return main(words)
+    except SystemExit as leaving:
+        return leaving.code

@@ -42,15 +42,18 @@ def test_a_run_records_a_command_that_gives_its_config(run, monkeypatch):
     assert Image.open(run / "agent.gif").n_frames > 10
 
 
-def test_ctrl_c_saves_and_a_new_process_resumes_bit_for_bit(run, tmp_path):
+@pytest.mark.parametrize(
+    "number", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)]
+)
+def test_a_signal_saves_and_a_new_process_resumes_bit_for_bit(run, tmp_path, number):
     with subprocess.Popen(
         [COMMAND, *TRAIN, "--run-dir", tmp_path], stdout=subprocess.PIPE
     ) as process:
         while process.poll() is None and not SeedFolder(tmp_path).read_metrics():
             time.sleep(0.005)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(number)
         assert f"resume {tmp_path}" in process.communicate()[0].decode()
-    assert process.returncode == 130
+    assert process.returncode == 128 + number
     assert 0 < checkpoints.read_record(tmp_path / "checkpoints")["updates"] < 1250
     assert main(["resume", str(tmp_path)]) == 0
     resumed, unbroken = (arcade_jax.load_policy(path, final=True) for path in (tmp_path, run))

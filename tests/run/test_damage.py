@@ -128,6 +128,14 @@ def drive(monkeypatch):
     monkeypatch.setattr(locking, "LEASE_SECONDS", 1.0)
 
 
+def test_a_live_process_blocks_a_run_where_locks_hold_only_within_a_machine(run, monkeypatch):
+    monkeypatch.setattr(locking, "LEASE_SECONDS", 1.0)
+    with locking.locked(run):
+        (run / ".lock").unlink()  # so that another can be had, as on another machine
+        with pytest.raises(InputError, match="running process"), locking.locked(run):
+            pass
+
+
 def test_on_a_drive_a_live_process_blocks_a_run_and_a_lost_machine_does_not(run, drive):
     with locking.locked(run):
         left_behind = (run / ".lease").read_text()

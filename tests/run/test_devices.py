@@ -78,11 +78,12 @@ def test_a_run_moves_between_device_counts(tmp_path):
 
 @pytest.mark.slow
 def test_two_processes_train_and_resume_one_run(tmp_path):
-    def together(*words):
+    def together(*words, pre_empted=None):
         with socket.create_server(("127.0.0.1", 0)) as server:
             address = "{}:{}".format(*server.getsockname())
         flags = ["--coordinator", address, "--processes", "2", "--devices", "2", "--process-id"]
-        children = [Child(command_on_loopback, [*map(str, words), *flags, k]) for k in "01"]
+        words = [*map(str, words), *flags]
+        children = [Child(command_on_loopback, [*words, k], k == pre_empted) for k in "01"]
         return [child.result() for child in children]
 
     settings = dict(learning_rate_anneal=0, learning_rate=1e-3, total_steps=128 * 3)
@@ -91,7 +92,8 @@ def test_two_processes_train_and_resume_one_run(tmp_path):
     )
     run = tmp_path / "two"
     start = ["train", "pacman-ppo", "--config", tmp_path / "c.yaml", "--run-dir", run]
-    assert together(*start) == [0, 0]
+    assert together(*start, pre_empted="1") == [143, 143], "a signal to one stops both"
+    assert not (run / "evaluation.json").exists()
     assert together("resume", run, "--total-steps", 128 * 6) == [0, 0]
     newest = checkpoints.saved(run / "checkpoints")[0]
     assert len(list(newest.glob("arrays/ocdbt.process_*"))) == 2

@@ -4,6 +4,7 @@ from mishaps import try_each_under_caps
 from processes import Child
 
 from arcade_jax.config import files
+from arcade_jax.run import devices
 
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 60))
 FILES = {
@@ -50,3 +51,13 @@ def test_each_limit_is_named_in_one_short_line_and_nothing_is_written(tmp_path):
         assert len(error) < 2000
         assert "\n" not in error
     assert not (tmp_path / "run").exists()
+
+
+def test_the_memory_limit_of_a_clusters_job_is_found_above_its_task(tmp_path, monkeypatch):
+    (tmp_path / "job/task").mkdir(parents=True)
+    (tmp_path / "job/task/memory.max").write_text("max\n")
+    (tmp_path / "job/memory.max").write_text("1000000\n")
+    (tmp_path / "own").write_text("0::/job/task\n")
+    monkeypatch.setattr(devices, "_GROUPS", tmp_path)
+    monkeypatch.setattr(devices, "_OWN_GROUP", tmp_path / "own")
+    assert devices.host_memory() == 10**6

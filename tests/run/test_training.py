@@ -3,6 +3,7 @@ import os
 import shutil
 import signal
 import threading
+from unittest import mock
 
 import chex
 import jax
@@ -16,9 +17,10 @@ from arcade_jax import InputError
 from arcade_jax.learners.ppo import PPO
 from arcade_jax.run import checkpoints, conclusion, loggers
 from arcade_jax.run.assembly import build_learner
-from arcade_jax.run.folder import RunFolder
+from arcade_jax.run.folder import RunFolder, SeedFolder
 from arcade_jax.run.locking import locked
 from arcade_jax.run.program import Program
+from arcade_jax.run.progress import ProgressBar
 from arcade_jax.run.runner import Runner
 
 STAGED = dict(curriculum="adaptive", stages=(0, 1, 2), stage_threshold=0.8, stage_check_steps=256)
@@ -226,7 +228,8 @@ def test_a_long_stretch_between_rows_is_saved_and_stopped_part_way(unbroken, tmp
         return advance(*arguments)
 
     monkeypatch.setattr(Program, "advance", advance_and_signal)
-    with pytest.raises(SystemExit):
+    closed_pipe = mock.patch.object(ProgressBar, "advance", side_effect=BrokenPipeError)
+    with closed_pipe, pytest.raises(SystemExit):
         train(tmp_path)
     assert (runner(tmp_path).env_steps, rows(tmp_path)) == (128, [])
     arcade_jax.resume(tmp_path, quiet=True)
@@ -249,6 +252,30 @@ def test_a_signal_does_not_wait_for_an_evaluation(unbroken, tmp_path, monkeypatc
     assert runner(tmp_path).updates > runner(tmp_path).logged_updates
     arcade_jax.resume(tmp_path, quiet=True)
     assert rows(tmp_path) == rows(unbroken.run_dir)
+    assert 0 not in [
+        row.get("time/steps_per_second") for row in SeedFolder(tmp_path).read_metrics()
+    ]
+
+
+@pytest.mark.parametrize(("cost", "times"), [(1, [120, 241, 362, 483]), (10, [120, 410])])
+def test_saves_come_every_two_minutes_unless_that_would_cost_5_percent(
+    tmp_path, monkeypatch, cost, times
+):
+    clock, saves, advance = [0], [], Program.advance
+
+    def advance_slowly(self, states, sums, counts):
+        clock[0] += 40 * counts[0]
+        return advance(self, states, sums, counts)
+
+    def save_slowly(_):
+        saves.append(clock[0])
+        clock[0] += cost
+
+    monkeypatch.setattr(Runner, "seconds", property(lambda _: clock[0]))
+    monkeypatch.setattr(Program, "advance", advance_slowly)
+    monkeypatch.setattr(Runner, "save", save_slowly)
+    train(tmp_path, total_steps=128 * 12)
+    assert saves[:-1] == times
 
 
 def test_a_run_whose_checkpoint_went_missing_is_not_started_over(copy):

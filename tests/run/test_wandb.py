@@ -2,7 +2,9 @@
 
 import json
 import shutil
+import threading
 from pathlib import Path
+from unittest import mock
 
 import chex
 import pytest
@@ -13,7 +15,8 @@ from wandb_records import history_of, records, values
 import arcade_jax
 from arcade_jax.cli.main import main
 from arcade_jax.config import overrides
-from arcade_jax.run.folder import SeedFolder
+from arcade_jax.run import dashboards
+from arcade_jax.run.folder import RunFolder, SeedFolder
 
 SWEEP = yaml.safe_load((Path(__file__).parents[2] / "train/sweep.yaml").read_text())
 NAMED = dict(wandb_project="p", wandb_entity="e", wandb_name=2027, wandb_tags=("a", "b"))
@@ -107,3 +110,15 @@ def test_online_without_a_key_fails_before_anything_is_written(tmp_path, monkeyp
         arcade_jax.train("pacman-ppo", run_dir=tmp_path / "run", wandb="online", **SMALL)
     assert asked == [{"prompt": False, "verify": False}]
     assert not (tmp_path / "run").exists()
+
+
+def test_a_stopped_run_does_not_wait_long_for_its_uploads(result, monkeypatch):
+    left, closed = threading.Event(), threading.Event()
+    board = mock.Mock(close=lambda failed: (left.wait(60), closed.set()))
+    monkeypatch.setattr("arcade_jax.run.wandb_logger.WandbLogger", lambda *_: board)
+    monkeypatch.setattr(dashboards, "_SECONDS_WHEN_STOPPED", 0.01)
+    with pytest.raises(SystemExit), dashboards.Dashboards(RunFolder.open(result.run_dir)):
+        raise SystemExit
+    assert not closed.is_set()
+    left.set()
+    assert closed.wait(60)

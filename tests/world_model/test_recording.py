@@ -9,6 +9,7 @@ import arcade_jax
 from arcade_jax.cli.main import main
 from arcade_jax.config import overrides
 from arcade_jax.rl.replay import pack, unpack
+from arcade_jax.run import devices
 from arcade_jax.run.assembly import build_model
 from arcade_jax.run.datasets import read_dataset
 from arcade_jax.world_model.loss import Windows, model_loss
@@ -60,6 +61,13 @@ def test_packing_is_undone_and_takes_a_bit_a_cell(frames, path):
 def test_collect_overwrites_nothing(path):
     with pytest.raises(arcade_jax.InputError, match="already exists"):
         arcade_jax.collect("pacman-ppo", path)
+
+
+def test_more_episodes_than_fit_in_memory_are_refused(path, tmp_path, monkeypatch):
+    monkeypatch.setattr(devices, "host_memory", lambda: path.stat().st_size)
+    with pytest.raises(arcade_jax.InputError, match="episodes is too large"):
+        arcade_jax.collect("pacman-ppo", tmp_path / "a.npz", obs="grid", episodes=6, noise=(0, 1))
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("game", ["pacman", "pong", "pong-return", "snake"])

@@ -1,13 +1,15 @@
 """A run's W&B dashboards. They may fail, but never take the training with them."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent import futures
 from pathlib import Path
 from typing import Any
 
 from arcade_jax.errors import not_fatal
 from arcade_jax.run import cluster
 from arcade_jax.run.folder import RunFolder
+
+_SECONDS_WHEN_STOPPED = 10  # for the last uploads, which wait on a network that may be down
 
 
 class Dashboards:
@@ -16,7 +18,7 @@ class Dashboards:
     def __init__(self, folder: RunFolder) -> None:
         self._boards: dict[int, Any] = {}
         self._failed: set[int] = set()
-        self._worker = ThreadPoolExecutor(1)
+        self._worker = futures.ThreadPoolExecutor(1)
         if folder.config.run.wandb != "disabled" and cluster.leads():
             for seed in folder.seeds:
                 self._worker.submit(self._open, folder, seed)
@@ -32,10 +34,15 @@ class Dashboards:
         return self
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
-        self._worker.shutdown()
+        closed = self._worker.submit(self._close, failed=error is not None)
+        self._worker.shutdown(wait=False)
+        stopped = error in (KeyboardInterrupt, SystemExit)
+        futures.wait([closed], _SECONDS_WHEN_STOPPED if stopped else None)
+
+    def _close(self, *, failed: bool) -> None:
         for board in self._boards.values():
             with not_fatal("Closing W&B"):
-                board.close(failed=error is not None)
+                board.close(failed=failed)
 
     def _open(self, folder: RunFolder, seed: int) -> None:
         with not_fatal("Starting W&B"):

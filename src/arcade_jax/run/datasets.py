@@ -15,12 +15,13 @@ import numpy as np
 from jax import Array
 
 from arcade_jax.envs.arrays import at
-from arcade_jax.envs.env import Tree
+from arcade_jax.envs.env import Tree, size_in_bytes
 from arcade_jax.envs.game import GameEnv
 from arcade_jax.errors import InputError, require_output
 from arcade_jax.rl.exploration import at_random
 from arcade_jax.rl.policy import Policy
 from arcade_jax.rl.replay import Frames, pack
+from arcade_jax.run import devices
 from arcade_jax.run.folder import FORMAT_VERSION, put_in_place, require_readable
 from arcade_jax.run.scoring import as_count, fresh_key, prepare
 from arcade_jax.world_model.recording import Recording, recorded_spec
@@ -65,10 +66,11 @@ def collect(
 
     count = min(episodes, _MOST_ENVS)
     shares = np.resize(np.array(noise, np.float32), episodes + count)
-    parts = [
-        _record(jax.random.fold_in(key, done), teacher, env, shares[done:][:count], done, episodes)
-        for done in range(0, episodes, count)
-    ]
+    parts = []
+    for done in range(0, episodes, count):
+        part_key, its_shares = jax.random.fold_in(key, done), shares[done:][:count]
+        parts.append(_record(part_key, teacher, env, its_shares, done, episodes))
+        _require_room(size_in_bytes(parts[0]) * episodes // count)
     frames = jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
     about = {
         "format_version": FORMAT_VERSION,
@@ -105,6 +107,15 @@ def read_dataset(path: str | Path, env: GameEnv, params: Tree = None) -> Frames:
         raise InputError(
             f"{path} is not a whole dataset ({error}); delete it and collect again"
         ) from error
+
+
+def _require_room(size: int) -> None:
+    """The parts and the whole are in memory together."""
+    if 2 * size > (memory := devices.host_memory()):
+        raise InputError(
+            f"episodes is too large: they take about {size / 1e9:.1f} GB, so collecting needs "
+            f"{2 * size / 1e9:.1f} GB, and there are {memory / 1e9:.1f} GB"
+        )
 
 
 def _settings(params: Tree) -> dict[str, float]:

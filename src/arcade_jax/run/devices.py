@@ -25,6 +25,7 @@ _COPIES = 3  # of the state: in use, on its way through a chunk, and being saved
 _MOST_CPU_DEVICES = 8
 _LEAST_CPU_BATCH = 128  # with fewer samples a device, exchanging gradients costs what it saves
 _MOST_CPU_WEIGHT_BYTES = 2**20  # larger products spread well, and each device repeats the optimiser
+_GROUPS, _OWN_GROUP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 def start() -> None:
@@ -90,10 +91,18 @@ def memory_of_each(count: int) -> int:
     """The bytes that each of so many devices has. Those of a CPU share the host's."""
     if has_accelerator():
         return (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", sys.maxsize)
-    memory = psutil.virtual_memory().total
-    with contextlib.suppress(OSError, ValueError):  # a container or a cluster job may have less
-        memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return memory // count
+    return host_memory() // count
+
+
+def host_memory() -> int:
+    """The machine's bytes, or those that a container or a cluster's job is held to."""
+    limits = [psutil.virtual_memory().total]
+    with contextlib.suppress(OSError):
+        group = Path(_OWN_GROUP.read_text().rpartition("::/")[2].strip())
+        for each in (group, *group.parents):
+            with contextlib.suppress(OSError, ValueError):  # no limit at this level
+                limits.append(int((_GROUPS / each / "memory.max").read_text()))
+    return min(limits)
 
 
 def require_memory(sizes: Mapping[str, int]) -> None:

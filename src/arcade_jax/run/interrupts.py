@@ -17,7 +17,8 @@ PATIENCE_SECONDS = 1.0  # how long a signal may go unnoticed
 def deferred_interrupts() -> Iterator[Callable[[], bool]]:
     """Holds back Ctrl-C and SIGTERM until the block ends, and yields a test for whether one came.
 
-    The block can then save and leave. A second Ctrl-C interrupts it at once.
+    The block can then save and leave. A second Ctrl-C interrupts it at once. All the processes of
+    a cluster raise, whichever got the signal, so that none takes the work for finished.
     """
     received: list[int] = []
 
@@ -32,6 +33,7 @@ def deferred_interrupts() -> Iterator[Callable[[], bool]]:
     previous = {number: signal.signal(number, note) for number in numbers}
     try:
         yield lambda: bool(received)
+        received += filter(None, cluster.greatest(max(received, default=0)))
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
@@ -47,7 +49,7 @@ def unless_interrupted(work: Callable[[], Any], interrupted: Callable[[], bool])
     while True:
         late = futures.wait([outcome], PATIENCE_SECONDS).not_done
         busy, stop = cluster.greatest(bool(late), interrupted())
-        if not busy:
-            return cluster.on_first(outcome.result)
         if stop:
             return None
+        if not busy:
+            return cluster.on_first(outcome.result)

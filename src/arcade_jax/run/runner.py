@@ -6,7 +6,7 @@ import functools
 import logging
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
@@ -25,6 +25,8 @@ from arcade_jax.run.loggers import JsonLines, Logger, TensorBoard
 from arcade_jax.run.policies import save_policy
 from arcade_jax.run.program import Program, Sums
 from arcade_jax.run.progress import ProgressBar
+
+Row = dict[str, float]
 
 _LEAST_ROWS = 10  # even a very short run gets a curve
 _SAVING_SHARE = 0.04
@@ -127,14 +129,13 @@ class Runner:
                     next_save = self._save_and_plan()
                 if self.updates < self._next_row:
                     count = self._advance(count)
-                    bar.advance(self.env_steps, len(self.seeds), self._speed)
+                    if not interrupted():  # Ctrl-C may have closed the pipe that this prints to
+                        bar.advance(self.env_steps, len(self.seeds), self._speed)
                     continue
                 policies = self._review()
-                evaluate = functools.partial(self._evaluate, policies)
-                scores = unless_interrupted(evaluate, interrupted) if policies else []
-                if scores is None:
+                if (scores := self._scores(policies, interrupted)) is None:
                     break  # a resume evaluates again
-                rows = self._rows(policies, dict(zip(policies, scores, strict=True)))
+                rows = self._rows(policies, scores)
                 cluster.on_first(functools.partial(self._log, rows, dashboards))
                 bar.show(list(rows.values()))
             self.save()
@@ -190,19 +191,25 @@ class Runner:
                 policies[index] = policy
         return policies
 
-    def _evaluate(self, policies: dict[int, Any]) -> list[dict[str, float]]:
-        """Changes nothing, so that it can be abandoned."""
-        scores = []
-        for index, policy in policies.items():
+    def _scores(
+        self, policies: dict[int, Any], interrupted: Callable[[], bool]
+    ) -> dict[int, Row] | None:
+        """Evaluates each in turn, and changes nothing. After a signal, the result is None."""
+
+        def evaluate(index: int) -> Row:
             key = jax.random.key(self.seeds[index])
             key = jax.random.fold_in(key, 2**30 + self.updates % 2**29)
-            episodes = reported(jax.device_get(self.learner.evaluate(key, policy, self.inputs)))
-            scores.append({name: float(np.mean(values)) for name, values in episodes.items()})
+            episodes = jax.device_get(self.learner.evaluate(key, policies[index], self.inputs))
+            return {name: float(np.mean(values)) for name, values in reported(episodes).items()}
+
+        scores = {}
+        for index in policies:
+            scores[index] = unless_interrupted(functools.partial(evaluate, index), interrupted)
+            if scores[index] is None:
+                return None
         return scores
 
-    def _rows(
-        self, policies: dict[int, Any], scores: dict[int, dict[str, float]]
-    ) -> dict[int, dict[str, float]]:
+    def _rows(self, policies: dict[int, Any], scores: dict[int, Row]) -> dict[int, Row]:
         """Takes in any evaluations, and returns a row of metrics for each seed that goes on."""
         rows, by = {}, self.config.best_by
         for index, standing in self._going.items():
@@ -217,7 +224,8 @@ class Runner:
                 **_means(standing.sums),
                 **{f"eval/{name}": value for name, value in means.items()},
                 "time/seconds": self.seconds,
-                "time/steps_per_second": self._speed,
+                # A resume may begin with a row that was due, before it has run any update.
+                **({"time/steps_per_second": self._speed} if self._busy_updates else {}),
             }
             standing.sums = {}
         self.logged_updates, self._busy_updates, self._busy_seconds = self.updates, 0, 0.0
@@ -288,7 +296,7 @@ class Runner:
             for logger in self._loggers[seed]:
                 stack.callback(logger.close)
 
-    def _log(self, rows: dict[int, dict[str, float]], dashboards: Dashboards) -> None:
+    def _log(self, rows: dict[int, Row], dashboards: Dashboards) -> None:
         locking.require_held(self.folder.path)
         for seed, row in rows.items():
             dashboards.log(seed, row)
@@ -300,7 +308,7 @@ def _is_finite(tree: Tree) -> bool:
     return all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(tree))
 
 
-def _means(sums: Sums) -> dict[str, float]:
+def _means(sums: Sums) -> Row:
     """One with no weight, such as a score when no episode ended, is left out."""
     return {
         name: total / weight
