@@ -1,5 +1,6 @@
 """The manual's code and commands, and the notebooks, run as written but for their size."""
 
+import argparse
 import os
 import re
 import shlex
@@ -47,6 +48,9 @@ def test_help_explains_every_option():
     (commands,) = main.parser()._subparsers._group_actions
     for name, parser in commands.choices.items():
         assert all(action.help for action in parser._actions), name
+        printed = "".join(parser.format_help().split())
+        for about in {action.help for action in parser._actions} - {argparse.SUPPRESS}:
+            assert "".join(about.split()).replace("%%", "%") in printed
 
 
 @pytest.mark.docs

@@ -81,7 +81,8 @@ def add_settings(parser: argparse.ArgumentParser, shown: Collection[str]) -> Non
                 kind = {"nargs": "+", "action": Pairs, "metavar": "NAME=VALUE"}
             elif get_origin(field.annotation) is Literal:
                 kind = {"metavar": "|".join(get_args(field.annotation))}
-            about = field.description if name in shown else argparse.SUPPRESS
+            about = str(field.description) if name in shown else argparse.SUPPRESS
+            about = about.replace("%", "%%")  # argparse takes it as a format
             group.add_argument(
                 f"--{name.replace('_', '-')}", default=argparse.SUPPRESS, help=about, **kind
             )
