@@ -302,3 +302,10 @@ def test_runs_get_new_folders_by_default(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "runs/pacman-ppo-1").mkdir(parents=True)
     assert str(train(None).run_dir) == "runs/pacman-ppo-2"
+
+
+@pytest.mark.parametrize(("total", "shown"), [(2560, "1,280 steps"), (7 * 10**6, "3.5 M steps")])
+def test_progress_counts_in_units_that_suit_the_run(total, shown, capsys):
+    with ProgressBar(0, total, quiet=False) as bar:
+        bar.advance(total // 2, seeds=1, speed=100)
+    assert capsys.readouterr().err.startswith(shown)

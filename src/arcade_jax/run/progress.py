@@ -45,7 +45,8 @@ class ProgressBar:
     def advance(self, steps: int, seeds: int, speed: float) -> None:
         """Takes each seed's steps so far, and the steps a second of all of them together."""
         left = datetime.timedelta(seconds=round((self._total - steps) * seeds / speed))
-        text = f"{steps / 1e6:.1f} M steps  {speed:,.0f}/s{self._scores}  {left} left"
+        done = f"{steps / 1e6:.1f} M" if self._total >= 1e6 else f"{steps:,}"
+        text = f"{done} steps  {speed:,.0f}/s{self._scores}  {left} left"
         self._bar.update(self._task, completed=steps, description=text)
         if time.monotonic() - self._shown > (_LIVE_SECONDS if self._live else _PLAIN_SECONDS):
             self._shown = time.monotonic()
