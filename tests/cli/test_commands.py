@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from importlib import metadata
 from pathlib import Path
 
 import chex
@@ -147,3 +148,9 @@ def test_no_import_starts_a_backend():
         "    if 'peers' not in found.name: importlib.import_module(found.name)\n"
         "jax.config.update('jax_num_cpu_devices', 3); assert jax.device_count() == 3"
     )
+
+
+def test_version_is_the_installed_one(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["--version"])
+    assert capsys.readouterr().out.strip() == metadata.version("arcade-jax")

@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Sequence
+from importlib import metadata
 from typing import Any, NoReturn
 
 from arcade_jax.cli import (
@@ -53,6 +54,7 @@ class _Parser(argparse.ArgumentParser):
 def parser() -> argparse.ArgumentParser:
     """Of all the commands."""
     root = _Parser(prog="arcade-jax", description="Train and watch agents on arcade games in JAX.")
+    root.add_argument("--version", action="version", version=metadata.version("arcade-jax"))
     commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, module in _COMMANDS.items():
         about = module.__doc__
