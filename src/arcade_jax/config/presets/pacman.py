@@ -163,11 +163,11 @@ _PACMAN_DREAM_ONLINE = Preset(
     _DREAMER
     | dict(
         learner="dream-online",
-        total_steps=4096,
+        total_steps=2560,
         real_envs=2,
-        round_steps=256,
+        round_steps=128,
         round_model_updates=150,
-        round_agent_updates=25,
+        round_agent_updates=120,  # with few, the agent lags far behind what its model knows
         latent_variables=8,
         real_weight=4,
         reshown_share=0,
@@ -183,8 +183,8 @@ _PACMAN_DREAM_ONLINE = Preset(
         entropy_weight=0.04,
         final_entropy_weight=0.02,
         best_by="progress",
-        log_every=512,
-        eval_every=512,
+        log_every=256,
+        eval_every=256,
     ),
 )
 
