@@ -7,6 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+import psutil
 from jax import Array
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
@@ -60,7 +61,8 @@ class Program:
             with ThreadPoolExecutor(1) as pool:
                 first = pool.submit(lambda: states or init(self._seeds, self.inputs))
                 self.compiled = self._compile()
-                return first.result()
+            psutil.heap_trim()  # compiling frees gigabytes, which no other thread could reuse
+            return first.result()
 
         return ThreadPoolExecutor(1).submit(prepare)
 
