@@ -1,5 +1,6 @@
 """Any number of devices and processes gives the same run."""
 
+import json
 import math
 import re
 import socket
@@ -16,6 +17,7 @@ import arcade_jax
 from arcade_jax import InputError
 from arcade_jax.config import files
 from arcade_jax.run import checkpoints, cluster, devices
+from arcade_jax.run.folder import checksum
 from arcade_jax.run.program import Program, _bytes_needed
 
 ADAPTIVE = dict(curriculum="adaptive", stages=(0, 1), stage_check_steps=1, stage_streak=1)
@@ -74,6 +76,30 @@ def test_a_run_moves_between_device_counts(tmp_path):
     moved, stayed = (arcade_jax.load_policy(tmp_path / n, final=True) for n in ("moved", "whole"))
     chex.assert_trees_all_close(moved.weights, stayed.weights, atol=1e-5)
     assert len(rows(tmp_path / "moved")) == len(rows(whole.run_dir)) == 6
+
+
+@pytest.mark.parametrize(
+    "absent",
+    [
+        {"sharding_type": "SingleDeviceSharding", "device_str": "cuda:0"},
+        {"shape": [64], "device_mesh": {"mesh": [{"id": index} for index in range(64)]}},
+    ],
+    ids=["gpu", "pod"],
+)
+def test_a_run_opens_without_the_devices_that_it_names(tmp_path, absent):
+    here, there = (train_small(tmp_path / name, total_steps=128).run_dir for name in "ab")
+    for file in (named := list(there.rglob("_sharding"))):
+        shardings = json.loads(file.read_text()).items()
+        file.write_text(json.dumps({k: json.dumps(json.loads(v) | absent) for k, v in shardings}))
+        sums = file.parents[1] / "checksums.json"
+        changed = {"arrays/_sharding": checksum(file)}
+        sums.write_text(json.dumps(json.loads(sums.read_text()) | changed))
+    assert any("checkpoints" in file.parts for file in named)
+
+    for path in (here, there):
+        arcade_jax.resume(path, total_steps=256, quiet=True)
+    policies = (arcade_jax.load_policy(path, final=True) for path in (here, there))
+    chex.assert_trees_all_equal(*(policy.weights for policy in policies))
 
 
 @pytest.mark.slow
