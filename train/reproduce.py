@@ -45,7 +45,7 @@ CPU = {
     ],
     "pacman-dream": [*trained("pacman-dream", "1 2"), "dream_accuracy.py"],
     "pong-dream": trained("pong-dream", "1 2"),
-    "online": trained("pacman-dream-online", "11", "--seeds 5")
+    "online": trained("pacman-dream-online", "11 12 13 14 15")
     + trained("pacman-ppo-few-steps", "11", "--seeds 5"),
     "study": ["pong_study.py --out pong-study"],
     "shipped": [
