@@ -16,9 +16,12 @@ from processes import Child
 import arcade_jax
 from arcade_jax import InputError
 from arcade_jax.config import files
+from arcade_jax.rl import shards
+from arcade_jax.rl.metrics import moments
 from arcade_jax.run import checkpoints, cluster, devices
 from arcade_jax.run.folder import checksum
 from arcade_jax.run.program import Program, _bytes_needed
+from arcade_jax.world_model import likelihoods
 
 ADAPTIVE = dict(curriculum="adaptive", stages=(0, 1), stage_check_steps=1, stage_streak=1)
 ONLINE = SMALL_MODEL | dict(learner="dream-online", env="corridor", real_envs=2, round_steps=16)
@@ -40,7 +43,9 @@ def as_numbers(leaf):
 
 
 @pytest.mark.parametrize("settings", LEARNERS.values(), ids=LEARNERS)
-def test_four_devices_give_the_update_of_one_and_exchange_only_sums(settings):
+def test_four_devices_give_the_update_of_one_and_exchange_only_sums(monkeypatch, settings):
+    # A new model spreads its reward over all bins, and the usual ±1,000 would magnify rounding.
+    monkeypatch.setattr(likelihoods, "_REWARD_RANGE", 1.0)
     learner, inputs = small_learner(**settings | {"learning_rate": 1e-3})
     results = []
     for count in (1, 4):
@@ -64,7 +69,21 @@ def test_four_devices_give_the_update_of_one_and_exchange_only_sums(settings):
         agent.own and getattr(agent.own, "predictor", agent).weights,
     ]
     gradients = {sum(leaf.size for leaf in jax.tree.leaves(each)) for each in trained if each}
-    assert sizes - {1, 2, 4} == gradients | {2 * len(means)}  # moments; and gradients and metrics
+    assert sizes - {1, 2, 3 * 4} == gradients | {
+        2 * len(means)
+    }  # moments; and gradients and metrics
+
+
+@pytest.mark.parametrize("offset", [0, 1000])
+def test_moments_over_devices_keep_a_small_spread_about_a_large_mean(offset):
+    random = np.random.default_rng(0)
+    values = np.float32(offset + np.linspace(0, 0.2, 64) + random.normal(0, 0.05, 64))
+    weights = np.float32(np.arange(64) >= 20)  # so the first device has none
+    mesh = jax.sharding.Mesh(np.array(jax.devices()), shards.AXIS)
+    spread = jax.shard_map(moments, mesh=mesh, in_specs=jax.P(shards.AXIS), out_specs=jax.P())
+    counted = values[20:].astype(np.float64)
+    expected = (len(counted), counted.mean(), counted.var())
+    np.testing.assert_allclose(jax.jit(spread)(values, weights), expected, rtol=2e-3)
 
 
 def test_a_run_moves_between_device_counts(tmp_path):

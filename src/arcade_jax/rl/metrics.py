@@ -39,12 +39,12 @@ def moments(values: Array, weights: Array) -> tuple[Array, Array, Array]:
     own = Mean.of(values, weights)
     centre = own.total / jnp.maximum(own.weight, 1e-8)
     spread = jnp.sum(weights * (values - centre) ** 2)
-    weight, total, squares, spread = shards.total(
-        (own.weight, own.total, own.total * centre, spread)
-    )
-    mean = total / jnp.maximum(weight, 1e-8)
-    between = jnp.maximum(squares - total * mean, 0)  # the spread of the shards' own means
-    return weight, mean, (spread + between) / jnp.maximum(weight, 1e-8)
+    # Each shard's own mean is sent, since a sum of squares loses a small spread to rounding.
+    counts, centres, spreads = shards.each(jnp.stack([own.weight, centre, spread])).T
+    shares = counts / jnp.maximum(counts.sum(), 1e-8)
+    mean = jnp.sum(shares * centres)
+    within = spreads.sum() / jnp.maximum(counts.sum(), 1e-8)
+    return counts.sum(), mean, within + jnp.sum(shares * (centres - mean) ** 2)
 
 
 Metrics: TypeAlias = dict[str, Mean]

@@ -48,3 +48,8 @@ def total(tree: Tree) -> Tree:
         return tree
     flat, restore = ravel_pytree(tree)
     return restore(jax.lax.psum(flat, AXIS))
+
+
+def each(row: Array) -> Array:
+    """Every shard's `row`, stacked, in one exchange."""
+    return total(jnp.zeros((count(), *row.shape), row.dtype).at[offset(1)].set(row))
