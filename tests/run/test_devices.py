@@ -69,9 +69,8 @@ def test_four_devices_give_the_update_of_one_and_exchange_only_sums(monkeypatch,
         agent.own and getattr(agent.own, "predictor", agent).weights,
     ]
     gradients = {sum(leaf.size for leaf in jax.tree.leaves(each)) for each in trained if each}
-    assert sizes - {1, 2, 3 * 4} == gradients | {
-        2 * len(means)
-    }  # moments; and gradients and metrics
+    small = {1, 2, 3 * 4}  # a weight, a mean, and each device's moments
+    assert sizes - small == gradients | {2 * len(means)}
 
 
 @pytest.mark.parametrize("offset", [0, 1000])

@@ -41,10 +41,12 @@ def moments(values: Array, weights: Array) -> tuple[Array, Array, Array]:
     spread = jnp.sum(weights * (values - centre) ** 2)
     # Each shard's own mean is sent, since a sum of squares loses a small spread to rounding.
     counts, centres, spreads = shards.each(jnp.stack([own.weight, centre, spread])).T
-    shares = counts / jnp.maximum(counts.sum(), 1e-8)
+    weight = counts.sum()
+    divisor = jnp.maximum(weight, 1e-8)
+    shares = counts / divisor
     mean = jnp.sum(shares * centres)
-    within = spreads.sum() / jnp.maximum(counts.sum(), 1e-8)
-    return counts.sum(), mean, within + jnp.sum(shares * (centres - mean) ** 2)
+    within, between = spreads.sum() / divisor, jnp.sum(shares * (centres - mean) ** 2)
+    return weight, mean, within + between
 
 
 Metrics: TypeAlias = dict[str, Mean]
