@@ -32,7 +32,6 @@ class Batch:
         # Handing each step to another thread takes as long as the step. JAX reads this when it
         # starts, so a process that is already using JAX keeps its own setting.
         jax.config.update("jax_cpu_enable_async_dispatch", False)
-        devices.use_compilation_cache()
         self.size = size
         self.specs = plain(scaled_spec(env.observation_spec) if scale else env.observation_spec)
         self._params = jax.device_put(params)

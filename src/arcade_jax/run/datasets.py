@@ -21,7 +21,7 @@ from arcade_jax.errors import InputError, require_output
 from arcade_jax.rl.exploration import at_random
 from arcade_jax.rl.policy import Policy
 from arcade_jax.rl.replay import Frames, pack
-from arcade_jax.run import devices
+from arcade_jax.run import compiling, devices
 from arcade_jax.run.folder import FORMAT_VERSION, put_in_place, require_readable
 from arcade_jax.run.scoring import as_count, fresh_key, prepare
 from arcade_jax.world_model.recording import Recording, recorded_spec
@@ -30,6 +30,7 @@ _RECORDED = 2**31 - 1  # evaluation folds smaller numbers into the same key
 _MOST_ENVS, _STEPS_A_CALL, _HELD_STEPS = 250, 64, 8
 
 
+@compiling.cached()
 def collect(
     policy: Policy | str | Path,
     out: str | Path,

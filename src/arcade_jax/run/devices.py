@@ -1,6 +1,7 @@
 """The hardware, and how programs are compiled for it."""
 
 import contextlib
+import ctypes
 import importlib.metadata
 import logging
 import os
@@ -12,7 +13,6 @@ from typing import Any
 
 import jax
 import numpy as np
-import platformdirs
 import psutil
 from jax.sharding import Mesh
 
@@ -30,7 +30,6 @@ _GROUPS, _OWN_GROUP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 def start() -> None:
     """Readies JAX for training, as far as the caller has not. A CPU gets a device for each core."""
-    use_compilation_cache()
     flagged = "device_count" in os.getenv("XLA_FLAGS", "")
     if jax.config.values["jax_num_cpu_devices"] < 0 and not flagged:
         with contextlib.suppress(RuntimeError):  # JAX is already in use, and keeps its devices
@@ -105,6 +104,12 @@ def host_memory() -> int:
     return min(limits)
 
 
+def return_freed_memory() -> None:
+    """Gives the system what glibc's allocator still holds for threads that have ended."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def require_memory(sizes: Mapping[str, int]) -> None:
     """Refuses arrays that the devices could not train with, naming what sizes the largest."""
     memory = memory_of_each(jax.local_device_count()) * jax.device_count()
@@ -114,13 +119,6 @@ def require_memory(sizes: Mapping[str, int]) -> None:
             f"{largest} is too large: it takes {sizes[largest] / 1e9:.1f} GB, so training needs "
             f"{needed / 1e9:.1f} GB, and there are {memory / 1e9:.1f} GB"
         )
-
-
-def use_compilation_cache() -> None:
-    """Keeps compiled programs in the user's cache folder, unless JAX has been given another."""
-    if jax.config.values["jax_compilation_cache_dir"] is None:
-        jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("arcade_jax"))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
 
 
 def compiler_options(*, threads: bool = True) -> dict[str, Any]:

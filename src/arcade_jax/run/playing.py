@@ -11,7 +11,7 @@ from arcade_jax.errors import InputError
 from arcade_jax.games.pong.game import Pong
 from arcade_jax.games.snake.game import Snake
 from arcade_jax.rl.policy import Policy
-from arcade_jax.run import devices, episodes
+from arcade_jax.run import compiling, episodes
 from arcade_jax.run.assembly import with_levels
 from arcade_jax.run.scoring import fresh_key, prepare
 from arcade_jax.view.keyboard import Keyboard
@@ -24,6 +24,7 @@ _EVERY_FRAME = ("pong", "pong-return", "platformer")
 _PONG_ACTIONS = ("noop", "fire", "up", "down", "up+fire", "down+fire")
 
 
+@compiling.cached()
 def play(
     game: str | GameEnv | None = None,
     *,
@@ -47,7 +48,6 @@ def play(
     if dream is not None and params:
         raise InputError(f"a dream cannot change {next(iter(params))}: it plays as it was trained")
     with contextlib.closing(Window("arcade-jax play", "playing needs a screen")) as window:
-        devices.use_compilation_cache()
         key = fresh_key(seed)
         if game is not None:
             env, settings = _for_a_person(game, params)

@@ -7,7 +7,6 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-import psutil
 from jax import Array
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
@@ -61,7 +60,7 @@ class Program:
             with ThreadPoolExecutor(1) as pool:
                 first = pool.submit(lambda: states or init(self._seeds, self.inputs))
                 self.compiled = self._compile()
-            psutil.heap_trim()  # compiling frees gigabytes, which no other thread could reuse
+            devices.return_freed_memory()  # compiling frees gigabytes
             return first.result()
 
         return ThreadPoolExecutor(1).submit(prepare)

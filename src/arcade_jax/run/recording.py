@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from arcade_jax.rl.policy import Policy
+from arcade_jax.run import compiling
 from arcade_jax.run.episodes import Series, by_policy
 from arcade_jax.run.scoring import as_count, fresh_key, prepare
 from arcade_jax.view import video
 
 
+@compiling.cached()
 def record(
     policy: Policy | str | Path,
     out: str | Path,

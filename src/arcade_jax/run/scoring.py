@@ -15,7 +15,7 @@ from arcade_jax.errors import InputError, as_whole
 from arcade_jax.rl.evaluation import play_episodes
 from arcade_jax.rl.policy import Policy
 from arcade_jax.rl.statistics import summarize
-from arcade_jax.run import devices
+from arcade_jax.run import compiling
 from arcade_jax.run.assembly import with_levels
 from arcade_jax.run.policies import load_policy
 
@@ -26,7 +26,6 @@ _FRESH = 2**31 - 1  # training folds smaller numbers into its seed
 
 def prepare(policy: Policy | str | Path, greedy: bool | None, params: dict[str, Any]) -> Policy:
     """Loads a policy if it is named, and sets its action mode and its game's params."""
-    devices.use_compilation_cache()
     if not isinstance(policy, Policy):
         policy = load_policy(policy)
     params = dict(params)
@@ -43,6 +42,7 @@ def fresh_key(seed: int) -> jax.Array:
     return jax.random.fold_in(jax.random.key(as_whole("seed", seed, 0, 2**31 - 1)), _FRESH)
 
 
+@compiling.cached()
 def evaluate(
     policy: Policy | str | Path,
     *,
@@ -89,6 +89,7 @@ def evaluate_suite(policy: Policy | str | Path, **options: Any) -> list[dict[str
     return [setting | evaluate(policy, **options, **setting) for setting in suite(policy)]
 
 
+@compiling.cached()
 def evaluate_in_ale(
     policy: Policy | str | Path,
     *,

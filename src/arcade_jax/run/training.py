@@ -15,7 +15,7 @@ from arcade_jax.config.schema import Config
 from arcade_jax.errors import InputError
 from arcade_jax.learners.learner import Inputs, Learner
 from arcade_jax.rl.policy import Policy
-from arcade_jax.run import checkpoints, cluster, conclusion, devices, pipeline
+from arcade_jax.run import checkpoints, cluster, compiling, conclusion, devices, pipeline
 from arcade_jax.run.assembly import build_learner, self_contained
 from arcade_jax.run.dashboards import Dashboards
 from arcade_jax.run.folder import RunFolder
@@ -36,6 +36,7 @@ class Result:
     evaluations: list[dict[str, Any]]  # of those, on fresh episodes
 
 
+@compiling.cached()
 def train(
     preset: str,
     *,
@@ -74,6 +75,7 @@ def train(
         return _complete(learner, inputs, RunFolder(Path(path), chosen), quiet)
 
 
+@compiling.cached()
 def resume(run_dir: str | Path, *, quiet: bool = False, **settings: Any) -> Result:
     """Continues a run from its last checkpoint, exactly as if it had not stopped.
 

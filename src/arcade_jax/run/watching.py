@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from arcade_jax.rl.policy import Policy
+from arcade_jax.run import compiling
 from arcade_jax.run.episodes import Series, by_policy
 from arcade_jax.run.scoring import fresh_key, prepare
 from arcade_jax.view.panel import Panel
 from arcade_jax.view.playback import WATCHING_KEYS, Playback
 
 
+@compiling.cached()
 def watch(
     policy: Policy | str | Path,
     *,
