@@ -189,7 +189,7 @@ SMALL_MODEL = dict(
 
 
 def train_small(path, preset="pacman-ppo", **settings):
-    return arcade_jax.train(preset, run_dir=path, quiet=True, **SMALL | settings)
+    return arcade_jax.train(preset, run_dir=path, **SMALL | {"quiet": True} | settings)
 
 
 def rows(path):

@@ -7,8 +7,7 @@ import logging
 import numbers
 import re
 import shlex
-from collections.abc import Collection, Iterator
-from pathlib import Path
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 
@@ -27,6 +26,23 @@ def not_fatal(doing: str) -> Iterator[None]:
         yield
     except Exception as error:
         logging.getLogger(__name__).warning("%s failed, and is left out: %s", doing, error)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Python, XLA, the thread library and the dynamic loader each say so in their own way."""
+    words = "RESOURCE_EXHAUSTED|[Oo]ut of memory|bad_alloc|can't start new thread|failed to map"
+    return isinstance(error, MemoryError) or bool(re.search(words, str(error)))
+
+
+def as_python(value: Any) -> Any:
+    """Turns NumPy's and JAX's numbers and arrays, and ranges, into Python's numbers and tuples."""
+    if isinstance(value, Mapping):
+        return {name: as_python(each) for name, each in value.items()}
+    if hasattr(value, "tolist"):
+        return tuple(map(as_python, value)) if value.ndim else value.tolist()
+    if type(value) in (list, tuple):
+        return type(value)(map(as_python, value))
+    return tuple(value) if isinstance(value, range) else value
 
 
 def require_known(what: str, name: str, known: Collection[str], *, advice: str = "") -> None:
@@ -49,6 +65,7 @@ def require_whole(name: str, value: object, low: int, high: int) -> None:
 
 def as_whole(name: str, value: Any, low: int, high: int) -> int:
     """Like `require_whole`, but converts a NumPy integer, or a float such as `1e3`."""
+    value = as_python(value)
     value = round(value) if isinstance(value, numbers.Real) and value % 1 == 0 else value
     require_whole(name, value, low, high)
     return value
@@ -65,13 +82,3 @@ def require_extra(extra: str) -> Iterator[None]:
         needed = [name.strip() for name, _, marker in listed if extra in re.findall(r"\w+", marker)]
         line = shlex.join(["pip", "install", *needed])
         raise InputError(f"this needs the {extra} extra: {line}") from error
-
-
-def require_output(path: str | Path) -> Path:
-    """Returns the path of a file to write, or raises `InputError` before work is spent on it."""
-    path = Path(path).expanduser()
-    if not path.parent.is_dir():
-        raise InputError(f"cannot write {path}: there is no folder {path.parent}")
-    if path.is_dir():
-        raise InputError(f"cannot write {path}: it is a folder")
-    return path

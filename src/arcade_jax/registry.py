@@ -7,7 +7,7 @@ import pkgutil
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from arcade_jax.errors import InputError, require_known
+from arcade_jax.errors import InputError, as_python, require_known
 
 if TYPE_CHECKING:
     from arcade_jax.envs.game import GameEnv
@@ -78,10 +78,10 @@ def make(
     cls = look_up("game", name, GAMES)
     for option in options:
         require_known(f"{name} option", option, [field.name for field in dataclasses.fields(cls)])
-    game = cls(**options)
+    game = cls(**{option: as_python(value) for option, value in options.items()})
     return GameEnv(
         game,
-        game.default_frame_stack if frame_stack is None else frame_stack,
+        game.default_frame_stack if frame_stack is None else as_python(frame_stack),
         None if reward is None else Reward(reward, look_up("reward", reward, REWARDS)),
     )
 

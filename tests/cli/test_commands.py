@@ -12,12 +12,14 @@ import chex
 import imageio.v2 as imageio
 import pytest
 from PIL import Image
+from probes import contents
 
 import arcade_jax
 from arcade_jax.cli.main import main
-from arcade_jax.config import overrides, presets
+from arcade_jax.config import presets
 from arcade_jax.run import checkpoints
 from arcade_jax.run.folder import RunFolder, SeedFolder
+from arcade_jax.view import terminal
 
 COMMAND = Path(sys.executable).with_name("arcade-jax")
 TRAIN = shlex.split(
@@ -33,13 +35,9 @@ def run(tmp_path_factory):
     return path
 
 
-def test_a_run_records_a_command_that_gives_its_config(run, monkeypatch):
-    given = {}
-    monkeypatch.setattr(arcade_jax, "train", lambda preset, **settings: given.update(settings))
-    main(shlex.split(checkpoints.read_record(run / "policy")["command"])[1:])
-    del given["run_dir"], given["config"], given["resume"]
-    preset = presets.resolve("pong-ppo", accelerator=False)
-    assert overrides.override(preset, given) == RunFolder.open(run).config
+def test_a_run_records_its_command_and_a_clip(run):
+    command = presets.command(RunFolder.open(run).config, accelerator=False)
+    assert checkpoints.read_record(run / "policy")["command"] == command
     assert Image.open(run / "agent.gif").n_frames > 10
 
 
@@ -99,6 +97,12 @@ def test_watch_writes_an_mp4_at_the_games_speed(run, tmp_path):
         ("train pacman-ppo --stages 0 3", "choose a curriculum"),
         ("train pong-ppo --options frame_skip", "NAME=VALUE"),
         ("train pong-ppo --run-dir RUN", "already in use"),
+        ("train pong-ppo --run-dir gs://bucket/run", "gs://bucket/run is a URL"),
+        ("train pacman-ppo --num-envs 1", "leaves one sample in each"),
+        ("train pacman-dream --num-envs 1", "leaves one sample in each"),
+        ("train snake-dqn --total-steps 1000", "ends before DQN starts to learn"),
+        ("train snake-dqn --total-steps 3000", "ends before DQN starts to learn, at step 3,200"),
+        ("train pong-ppo --num-envs 2", "too few for a mixed curriculum"),
         ("resume nowhere", "nowhere is not a run folder"),
         ("eval nowhere/at/all", "nowhere/at/all"),
         ("eval .", "policy holds no checkpoint"),
@@ -107,6 +111,7 @@ def test_watch_writes_an_mp4_at_the_games_speed(run, tmp_path):
         ("eval RUN --difficulty 0.5", "difficulty must be"),
         ("eval RUN --episodes 0", "episodes must be"),
         ("collect RUN --episodes 1e12 --out a.npz", "episodes must be"),
+        ("eval RUN --import nowhere.py", "cannot import nowhere.py"),
         ("eval RUN --import nowhere", "cannot import nowhere"),
         ("resume RUN --num-envs 16", "cannot change num_envs"),
         ("eval RUN --suite --mode 1", "varies mode"),
@@ -125,6 +130,84 @@ def test_bad_input_gets_one_line_and_writes_nothing(
     (message,) = capsys.readouterr().err.splitlines()
     assert named in message
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("export RUN --out", "notes.txt"),
+        ("export RUN --out", "notes.jaxexport"),
+        ("eval RUN --out", "notes.csv"),
+        ("watch RUN --out", "notes.gif"),
+        ("watch RUN --out", "notes.mp4"),
+        ("collect RUN --out", "notes.npz"),
+        ("bench --out", "bench.md"),
+    ],
+)
+def test_out_replaces_no_file_of_another_kind(run, tmp_path, capsys, line, name):
+    (tmp_path / name).write_text("name,score\nmine,1\n")
+    out = tmp_path if name == "bench.md" else tmp_path / name
+    assert main([*(str(run) if word == "RUN" else word for word in line.split()), str(out)]) == 2
+    assert f"{name} already exists" in capsys.readouterr().err
+    assert contents(tmp_path) == {tmp_path / name: b"name,score\nmine,1\n"}
+
+
+@pytest.mark.parametrize(
+    "line", ["export --out a", "eval --episodes 2 --out a.csv", "watch --steps 2 --out a.gif"]
+)
+def test_out_replaces_a_file_of_its_own_kind(run, tmp_path, monkeypatch, line):
+    monkeypatch.chdir(tmp_path)
+    assert [main([*line.split(), str(run)]) for _ in range(2)] == [0, 0]
+    assert len(contents(tmp_path)) == 1
+
+
+def test_a_default_name_replaces_nothing(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("run.jaxexport").write_text("another run's")
+    assert arcade_jax.export(run) == Path("run-2.jaxexport")
+    assert Path("run.jaxexport").read_text() == "another run's"
+
+
+@pytest.mark.parametrize("name", ["random.py", "my ideas.v2.py"])
+def test_a_file_of_any_name_is_imported_and_named_in_hints(tmp_path, monkeypatch, capsys, name):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(terminal, "IMPORTS", [])
+    (tmp_path / name).write_text("print('imported')")
+    assert main(["list", "--import", str(tmp_path / name)]) == 0
+    assert capsys.readouterr().out.startswith("imported")
+    assert shlex.split(terminal.command("eval", tmp_path))[-2:] == [
+        "--import",
+        str(tmp_path / name),
+    ]
+
+
+@pytest.mark.slow
+def test_the_host_is_left_as_it_was(tmp_path):
+    python(f"""
+import logging, os, signal, sys, jax, arcade_jax
+from orbax.checkpoint._src.serialization.tensorstore_utils import get_ts_context
+del os.environ["WANDB_ERROR_REPORTING"], os.environ["JAX_COMPILATION_CACHE_DIR"]
+os.environ["XDG_CACHE_HOME"] = {str(tmp_path)!r}
+jax.config.update("jax_compilation_cache_dir", None)
+jax.devices()
+
+def host():
+    handlers = [signal.getsignal(number) for number in signal.valid_signals()]
+    return dict(jax.config.values), dict(os.environ), list(logging.root.handlers), handlers, (
+        logging.root.level, sys.unraisablehook, get_ts_context().spec.to_json()
+    )
+
+before = host()
+run = arcade_jax.train(
+    "pong-ppo", run_dir={str(tmp_path / "run")!r}, env="gymnax", total_steps=64, num_envs=4,
+    rollout_steps=8, minibatches=1, optimizer="adam", eval_episodes=2, final_episodes=2,
+    wandb="offline",
+)
+arcade_jax.load_policy(run.run_dir)
+for old, new in zip(before, host()):
+    assert old == new, (old, new)
+assert "success_rate" not in run.evaluations[0]
+""")
 
 
 def python(code):

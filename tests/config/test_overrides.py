@@ -1,6 +1,11 @@
+import shlex
+
+import numpy as np
 import pytest
 
+import arcade_jax
 from arcade_jax import InputError
+from arcade_jax.cli.main import main
 from arcade_jax.config import files, overrides, presets
 
 PACMAN = presets.resolve("pacman-ppo", accelerator=False)
@@ -9,7 +14,8 @@ CLEAN = "total_steps: 1000000\nlearning_rate: 0.0003\nhidden: [8, 4]\nparams: {g
 
 def from_file(tmp_path, content):
     (tmp_path / "c.yaml").write_bytes(content)
-    return overrides.override(PACMAN, files.read_settings(tmp_path / "c.yaml"))
+    with files.reading(tmp_path / "c.yaml", ()) as settings:
+        return overrides.override(PACMAN, settings)
 
 
 def test_setting_names_are_unique_across_sections():
@@ -61,6 +67,13 @@ def test_files_as_people_save_them(tmp_path, content):
         (b"params: 3", "params must map"),
         (b"- a list", "must hold settings"),
         (b"seed: [1", "not valid YAML"),
+        (b"seed: &a [*a]", "line 1, column 7: not valid YAML"),
+        (b"seed: 1\nwandb: off", r"c.yaml, line 2: wandb: .*'disabled'.*not 'off'"),
+        (b"run:\n  seed: 1\n  seeds: yes", r"c.yaml, line 3: seeds: .*not 'yes'"),
+        (b"run:\n\tseed: 1", "c.yaml, line 2: it is indented with a tab"),
+        (b"seed: 1\n# caf\xe9 au lait", "c.yaml, line 2: this is not UTF-8"),
+        (b"difficulty: 1\nparams: {difficulty: 2}", "difficulty is given twice"),
+        (b"obs: grid\noptions: {obs: pixels}", "obs is given twice"),
         (b"seed: !!python/object/apply:os.getpid []", "not valid YAML"),
     ],
 )
@@ -75,6 +88,81 @@ def test_a_fixed_difficulty_turns_its_curriculum_off_unless_both_are_given():
     assert overrides.override(staged, {"difficulty": 1}).staging.curriculum == "none"
     both = {"difficulty": 1, "curriculum": "schedule"}
     assert overrides.override(staged, both).staging == staged.staging
+
+
+def test_a_curriculum_stays_if_it_is_the_users_or_its_difficulty_is_unchanged():
+    staged = presets.resolve("pong-ppo-curriculum", accelerator=False)
+    assert overrides.override(staged, {"difficulty": "3"}) == staged
+    for file in ({"curriculum": "adaptive", "stages": [0, 1]}, staged.model_dump()):
+        config = overrides.override(PACMAN, file, {"difficulty": 2})
+        assert config.staging.curriculum == "adaptive"
+    off = overrides.override(staged, {"difficulty": 2})
+    assert presets.title(off) == "pong-ppo-curriculum curriculum=none"
+
+
+def test_a_run_on_another_game_is_not_called_by_its_presets_name():
+    config = overrides.override(PACMAN, {"env": "gymnax", "options": {"name": "CartPole-v1"}})
+    assert presets.title(config) == "gymnax name=CartPole-v1 with the settings of pacman-ppo"
+
+
+@pytest.mark.parametrize(
+    ("layers", "expected"),
+    [
+        ([{"entropy_weight": "0"}], (0, 0)),
+        ([{"entropy_weight": 0.002}], (0.002, 0.002)),
+        ([{"entropy_weight": 0.1}], (0.1, 0.005)),
+        ([PACMAN.model_dump(), {"entropy_weight": 0}], (0, 0)),
+        ([{"final_entropy_weight": 0.1}, {"entropy_weight": 0}], (0, 0.1)),
+    ],
+)
+def test_the_entropy_bonus_rises_only_if_that_is_asked_for(layers, expected):
+    ppo = overrides.override(PACMAN, *layers).ppo
+    assert (ppo.entropy_weight, ppo.final_entropy_weight) == expected
+
+
+def test_numpys_values_and_a_flags_words_are_read_as_pythons():
+    plain = dict(options={"size": 5, "wrap": False}, hidden=(8, 4), gamma=0.5, greedy=False)
+    numpy = {name: np.asarray(value) for name, value in plain.items()}
+    numpy["options"] = {"size": np.int64(5), "wrap": np.False_}
+    config = overrides.override(PACMAN, numpy)
+    assert repr(config) == repr(overrides.override(PACMAN, plain))
+    assert config.game.options["wrap"] is False
+    assert arcade_jax.make("snake", size=np.int64(5)) == arcade_jax.make("snake", size=5)
+    assert overrides.override(PACMAN, {"options": {"obs": "grid"}}).game.obs == "grid"
+
+
+@pytest.mark.parametrize("name", presets.PRESETS)
+def test_a_short_run_makes_the_same_updates_on_any_device(name):
+    def updates(**where):
+        config = presets.choose(name, {"total_steps": 10**6}, **where)
+        return config.run.total_steps // config.learning.steps_per_update
+
+    on_cpu = updates(accelerator=False, sizes=None)
+    assert updates(accelerator=True, sizes=None) == on_cpu
+    large = presets.resolve(name, accelerator=True)
+    assert presets.choose(name, accelerator=True, sizes=None) == large
+    assert presets.choose(name, accelerator=False, sizes="accelerator") == large
+
+
+@pytest.mark.parametrize("accelerator", [False, True])
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("pong-ppo", dict(total_steps=1000, stop_at_score=-1e-5)),
+        ("pong-ppo", dict(difficulty=2, curriculum="mixed")),
+        ("pacman-ppo", dict(entropy_weight=0, final_entropy_weight=0.005)),
+        ("pacman-ppo", dict(env="snake", params={"death_reward": -100}, network="per_action")),
+        ("pacman-ppo-reference", dict(frame_stack=None, head_hidden=())),
+        ("platformer-ppo", dict(levels=("1-1", "2-1"), options={"actions": 5})),
+    ],
+)
+def test_a_recorded_command_gives_its_config_again(monkeypatch, name, settings, accelerator):
+    config, given = overrides.override(presets.resolve(name, accelerator=accelerator), settings), {}
+    monkeypatch.setattr(arcade_jax, "train", lambda _, **flags: given.update(flags), raising=False)
+    assert main(shlex.split(presets.command(config, accelerator=accelerator))[1:]) == 0
+    del given["run_dir"], given["config"], given["resume"]
+    sizes = given.pop("sizes")
+    assert presets.choose(name, given, accelerator=accelerator, sizes=sizes) == config
 
 
 def test_params_add_to_the_presets_but_do_not_follow_to_another_game():

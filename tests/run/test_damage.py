@@ -7,7 +7,10 @@ import shutil
 import socket
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import chex
 import jax
@@ -113,7 +116,7 @@ def refuse(number):
 def test_a_read_only_folder_is_named(run, monkeypatch, capsys):
     before = contents(run)
     with monkeypatch.context() as patch:
-        patch.setattr(os, "open", refuse(errno.EROFS))  # permissions would not stop root
+        patch.setattr(Path, "write_text", refuse(errno.EROFS))  # permissions would not stop root
         assert main(["resume", str(run), "--total-steps", "1e4"]) == 1
     assert "Read-only file system" in capsys.readouterr().err
     assert contents(run) == before
@@ -128,30 +131,81 @@ def drive(monkeypatch):
     monkeypatch.setattr(locking, "LEASE_SECONDS", 1.0)
 
 
-def test_a_live_process_blocks_a_run_where_locks_hold_only_within_a_machine(run, monkeypatch):
-    monkeypatch.setattr(locking, "LEASE_SECONDS", 1.0)
-    with locking.locked(run):
-        (run / ".lock").unlink()  # so that another can be had, as on another machine
-        with pytest.raises(InputError, match="running process"), locking.locked(run):
-            pass
+def lease_of(run):
+    (lease,) = run.glob(f"{locking.PREFIX}*")
+    return lease
 
 
 def test_on_a_drive_a_live_process_blocks_a_run_and_a_lost_machine_does_not(run, drive):
     with locking.locked(run):
-        left_behind = (run / ".lease").read_text()
+        lease = lease_of(run)
+        left_behind = lease.read_text()
         with pytest.raises(InputError, match="running process"), locking.locked(run):
             pass
     assert socket.gethostname() in left_behind
-    (run / ".lease").write_text(left_behind.replace(socket.gethostname(), "a-lost-machine"))
+    lease.write_text(left_behind.replace(socket.gethostname(), "a-lost-machine"))
     assert arcade_jax.resume(run, total_steps=LENGTH + 256, quiet=True).env_steps == LENGTH + 256
+    assert not lease.exists()
+
+
+def test_a_suspended_process_blocks_a_folder_and_a_killed_one_does_not(tmp_path, monkeypatch):
+    monkeypatch.setattr(locking, "LEASE_SECONDS", 1e6)  # the system is asked, with no waiting
+    code = "import pathlib, signal; from arcade_jax.run.locking import locked\n"
+    code += "with locked(pathlib.Path()): signal.raise_signal(signal.SIGSTOP)"
+    with subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path) as holder:
+        try:
+            os.waitpid(holder.pid, os.WUNTRACED)
+            with pytest.raises(InputError, match="running process"), locking.locked(tmp_path):
+                pass
+        finally:
+            holder.kill()
+    left_behind = lease_of(tmp_path)
+    with locking.locked(tmp_path):
+        assert lease_of(tmp_path) != left_behind
+
+
+@pytest.mark.parametrize("text", ["", '{"machine": "', "\0" * 80])
+def test_a_lease_that_was_cut_short_runs_out(tmp_path, monkeypatch, text):
+    monkeypatch.setattr(locking, "LEASE_SECONDS", 0.1)
+    (tmp_path / f"{locking.PREFIX}dead").write_text(text)
+    with locking.locked(tmp_path):
+        assert lease_of(tmp_path).name != f"{locking.PREFIX}dead"
+
+
+def test_of_many_that_come_at_once_one_gets_the_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(locking, "LEASE_SECONDS", 3.0)
+    start, decided = threading.Barrier(6), threading.Barrier(6)
+
+    def contend(_):
+        start.wait(60)
+        try:
+            with locking.locked(tmp_path):
+                decided.wait(60)
+                return True
+        except InputError:
+            decided.wait(60)
+            return False
+
+    with ThreadPoolExecutor(6) as pool:
+        assert sum(pool.map(contend, range(6))) == 1
 
 
 def test_a_holder_whose_lease_was_taken_over_writes_no_more(run, drive):
     with locking.locked(run):
         locking.require_held(run / "model")
-        (run / ".lease").write_text("another's")
+        lease_of(run).unlink()
         with pytest.raises(OSError, match="taken over"):
             locking.require_held(run / "model")
+
+
+def test_running_out_of_memory_gives_the_cause_and_the_way_on(run, monkeypatch, capsys):
+    exhausted = jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory allocating 8 bytes.")
+    for error in (exhausted, MemoryError()):
+        monkeypatch.setattr(Program, "start", mock.Mock(side_effect=error))
+        assert main(["resume", str(run), "--total-steps", "1e4"]) == 1
+        printed = capsys.readouterr()
+        assert printed.err.startswith("arcade-jax: out of memory (")
+        assert f"Continue with: arcade_jax.resume('{run}')" in printed.out
 
 
 @pytest.mark.skipif(not shutil.which("cc") or sys.platform != "linux", reason="it builds a preload")

@@ -67,6 +67,8 @@ def test_eval_plays_the_levels_in_turn_and_prints_a_row_for_each(tmp_path, capsy
     assert scores["levels_cleared"] == 3
     assert main(line) == 0
     assert "| 8-4 " in capsys.readouterr().out
+    assert main([*line, "--episodes", "2"]) == 0
+    assert "2 of 3 levels cleared\n  1 not played" in capsys.readouterr().out
 
 
 def test_levels_are_refused_for_a_game_that_has_none(tmp_path):

@@ -1,27 +1,34 @@
+import errno
 import json
 import os
 import shutil
 import signal
+import sys
 import threading
+from pathlib import Path
 from unittest import mock
 
 import chex
 import jax
 import numpy as np
 import pytest
-from probes import contents, rows, train_small
+from probes import SMALL, Cue, contents, rows, train_small
 from tensorboardX.proto.event_pb2 import Event
 
 import arcade_jax
 from arcade_jax import InputError
+from arcade_jax.cli.main import main
+from arcade_jax.config import presets
+from arcade_jax.envs.arrays import at
 from arcade_jax.learners.ppo import PPO
-from arcade_jax.run import checkpoints, conclusion, loggers
+from arcade_jax.run import checkpoints, choosing, conclusion, loggers
 from arcade_jax.run.assembly import build_learner
 from arcade_jax.run.folder import RunFolder, SeedFolder
 from arcade_jax.run.locking import locked
 from arcade_jax.run.program import Program
 from arcade_jax.run.progress import ProgressBar
 from arcade_jax.run.runner import Runner
+from arcade_jax.view import terminal
 
 STAGED = dict(curriculum="adaptive", stages=(0, 1, 2), stage_threshold=0.8, stage_check_steps=256)
 
@@ -90,7 +97,7 @@ def test_a_run_folder_holds_no_absolute_path_and_works_when_moved(unbroken, copy
 
 
 @pytest.mark.parametrize(
-    ("number", "error"), [(signal.SIGINT, KeyboardInterrupt), (signal.SIGTERM, SystemExit)]
+    ("number", "error"), [(signal.SIGINT, KeyboardInterrupt), (signal.SIGHUP, SystemExit)]
 )
 def test_a_signal_saves_and_the_resume_is_exact(unbroken, tmp_path, monkeypatch, number, error):
     at_row(monkeypatch, 1024, lambda: os.kill(os.getpid(), number))
@@ -133,6 +140,8 @@ def test_each_seed_is_its_own_run(unbroken, tmp_path):
 def test_stop_at_score(unbroken, tmp_path):
     reached = next(row for row in rows(unbroken.run_dir) if row.get("eval/score", 0) >= 0.9)
     assert train(tmp_path, stop_at_score=0.9).env_steps == reached["env_steps"] < 7680
+    assert main(["resume", str(tmp_path), "--stop-at-score", "none"]) == 0
+    assert rows(tmp_path) == rows(unbroken.run_dir)
 
 
 def test_the_best_policy_outlives_a_worse_evaluation(copy):
@@ -209,9 +218,107 @@ def test_the_same_call_with_resume_loads_a_finished_run(unbroken, copy, monkeypa
 def test_a_resume_may_change_the_precision_and_how_it_is_scored(copy, monkeypatch):
     monkeypatch.setenv("HOME", str(copy.parent))
     monkeypatch.setattr(PPO, "learn", chex.assert_max_traces(PPO.learn, 1))
-    result = arcade_jax.resume("~/moved", total_steps=7808, compute_dtype="bfloat16", quiet=True)
+    changes = dict(total_steps=7808, compute_dtype="bfloat16", final_episodes=32)
+    result = arcade_jax.resume("~/moved", quiet=True, **changes)
     assert result.policies[0].network.dtype == "bfloat16"
-    assert arcade_jax.resume(copy, final_episodes=32, quiet=True).evaluations[0]["episodes"] == 32
+    assert result.evaluations[0]["episodes"] == 32
+
+
+@pytest.mark.parametrize(
+    "change", [{"learning_rate": 1e-5}, {"greedy": False}, {"final_episodes": 8}, {"clip": 0.1}]
+)
+def test_a_finished_runs_record_never_changes(copy, change):
+    before, (name,) = contents(copy), change
+    with pytest.raises(InputError, match=f"finished training, so it cannot change {name}"):
+        train(copy, resume=True, **change)
+    with pytest.raises(InputError, match=f"finished training, so it cannot change {name}"):
+        arcade_jax.resume(copy, **change)
+    assert contents(copy) == before
+
+
+def test_the_same_call_less_a_keyword_does_not_pass_for_the_old_run(copy, caplog):
+    def call_without(name):
+        settings = SMALL | STAGED | {"curiosity_weight": 0.01, "curiosity_layers": 4}
+        del settings[name]
+        return arcade_jax.train("pacman-ppo", run_dir=copy, resume=True, quiet=True, **settings)
+
+    before = contents(copy)
+    with pytest.raises(InputError, match=r"differ in learning_rate \(0.01 to 0.005\)"):
+        call_without("learning_rate")
+    assert call_without("total_steps").env_steps == 7680
+    assert "keeps its own total_steps 7680 (not 40000000)" in caplog.text
+    assert contents(copy) == before
+
+
+def test_a_run_begun_at_one_devices_sizes_goes_on_at_anothers(copy, monkeypatch):
+    monkeypatch.setattr(choosing, "devices", mock.Mock(has_accelerator=lambda: True))
+    sized = presets.PRESETS["pacman-ppo"].but("", on_accelerator={"total_steps": 1, "gamma": 0.5})
+    monkeypatch.setitem(presets.PRESETS, "pacman-ppo", sized)
+    assert train(copy, resume=True).config.learning.gamma == 0.98
+
+
+@pytest.mark.parametrize("how", ["keyword", "edit"])
+def test_a_change_in_mid_run_is_recorded_with_its_step(copy, how):
+    stored = runner(copy)
+    stored.standings[0].best["success"] = 2.0  # so that the best policy is from before the change
+    stored.save()
+    if how == "edit":
+        config = copy / "config.yaml"
+        config.write_text(config.read_text().replace("  learning_rate: 0.01", "  learning_rate: 0"))
+    given = {"learning_rate": 0} if how == "keyword" else {}
+    for _ in range(2):
+        arcade_jax.resume(copy, total_steps=7808, quiet=True, **given)
+    change = {
+        "env_steps": 7680,
+        "from": {"total_steps": 7680, "learning_rate": 0.01},
+        "to": {"total_steps": 7808, "learning_rate": 0},
+    }
+    assert RunFolder.open(copy).changes == [change]
+    best, final = (checkpoints.read_record(copy / name) for name in ("policy", "final-policy"))
+    assert (best["config"]["learning"]["learning_rate"], best["changes"]) == (0.01, [])
+    assert (final["config"]["learning"]["learning_rate"], final["changes"]) == (0, [change])
+    assert "--learning-rate 0.01" in final["command"]
+
+
+@pytest.mark.parametrize("name", ["lr[3e-4] **?", "bugs:", "-x", "~nobody-at-all", "\udcff\\%s\n"])
+def test_any_name_that_the_system_allows_is_only_a_path(unbroken, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    run = shutil.copytree(unbroken.run_dir, Path(name, name))
+    arcade_jax.resume(run, total_steps=7808, quiet=True)
+    assert runner(run).env_steps == 7808
+    loaded = arcade_jax.load_policy(run / "final-policy")
+    chex.assert_trees_all_equal(loaded.weights, at(runner(run).states.weights, 0))
+
+
+def test_a_folder_is_never_taken_for_the_shipped_policy_of_its_name(copy, monkeypatch):
+    monkeypatch.chdir(copy.rename(copy.with_name("snake-ppo")).parent)
+    with pytest.raises(InputError, match="both a shipped policy and a folder"):
+        arcade_jax.load_policy("snake-ppo")
+    assert arcade_jax.load_policy("./snake-ppo").env.game == Cue()
+    assert arcade_jax.load_policy("shipped:snake-ppo").env.game != Cue()
+    assert terminal.command("eval", Path("snake-ppo")).endswith(" eval ./snake-ppo")
+
+
+def test_each_policy_folder_loads_and_other_parts_of_a_run_are_named(unbroken, copy):
+    (copy / "seed-0.jaxexport").touch()
+    for path in (copy, copy / "policy"):
+        chex.assert_trees_all_equal(arcade_jax.load_policy(path), unbroken.policies[0])
+    with pytest.raises(InputError, match="whole state, not a policy"):
+        arcade_jax.load_policy(copy / "checkpoints")
+    with pytest.raises(InputError, match="no final weights"):
+        arcade_jax.load_policy(copy / "policy", final=True)
+    with pytest.raises(InputError, match="only part of a run"):
+        arcade_jax.resume(copy / "policy")
+
+
+def test_a_measure_that_the_game_lacks_is_not_reported(unbroken, tmp_path):
+    names = {*unbroken.evaluations[0], *rows(unbroken.run_dir)[-1]}
+    assert {"success_rate", "train/success", "eval/success"} <= names
+    assert not [name for name in names if "progress" in name]
+    with pytest.raises(InputError, match="best_by cannot be progress, which cue does not measure"):
+        train(tmp_path, best_by="progress")
+    config = choosing.new_config("pacman-ppo-few-steps", {"env": "cue"}, sizes=None)
+    assert config.run.best_by == "score"
 
 
 def test_evaluations_more_frequent_than_rows_are_made(tmp_path):
@@ -228,9 +335,11 @@ def test_a_long_stretch_between_rows_is_saved_and_stopped_part_way(unbroken, tmp
         return advance(*arguments)
 
     monkeypatch.setattr(Program, "advance", advance_and_signal)
-    closed_pipe = mock.patch.object(ProgressBar, "advance", side_effect=BrokenPipeError)
-    with closed_pipe, pytest.raises(SystemExit):
-        train(tmp_path)
+    closed = mock.Mock(["write", "flush"])
+    closed.write.side_effect = closed.flush.side_effect = OSError(errno.EIO, "closed")
+    with mock.patch.multiple(sys, stdout=closed, stderr=closed), pytest.raises(SystemExit):
+        train(tmp_path, quiet=False)
+    assert closed.write.called
     assert (runner(tmp_path).env_steps, rows(tmp_path)) == (128, [])
     arcade_jax.resume(tmp_path, quiet=True)
     assert rows(tmp_path) == rows(unbroken.run_dir)

@@ -63,8 +63,8 @@ def test_the_artifact_is_a_policy_that_loads(result, tmp_path):
 def test_a_resume_continues_the_same_run(result, tmp_path):
     folder = shutil.copytree(result.run_dir, tmp_path / "moved") / "seed-0"
     arcade_jax.resume(folder.parent, total_steps=8192, quiet=True)
-    first, second = started(folder)
-    assert first.run_id == second.run_id
+    (run,) = started(folder)  # of two with one id, syncing would keep only the last
+    assert run.run_id == started(result.run_dir / "seed-0")[0].run_id
     assert [row["env_steps"] for row in history_of(folder)] == list(range(512, 8193, 512))
 
 
@@ -88,10 +88,27 @@ def test_the_sweeps_parameters_reach_the_config(tmp_path, monkeypatch, style):
     else:  # W&B's default, which suits single values only
         del trial["hidden"]
         words += [f"--{name}={value}" for name, value in trial.items()]
-    monkeypatch.setattr("arcade_jax.run.training.self_contained", stop)
+    monkeypatch.setattr("arcade_jax.run.choosing.self_contained", stop)
     with pytest.raises(Resolved) as caught:
         main(words)
     assert trial.items() <= caught.value.args[0].items()
+
+
+def test_a_sweeps_function_that_opened_its_run_gets_the_metrics_there(tmp_path, monkeypatch):
+    import wandb
+
+    monkeypatch.setenv("WANDB_SWEEP_ID", "a-sweep")
+    monkeypatch.setenv("WANDB_RUN_ID", "a-trial")
+    with wandb.init(dir=tmp_path, mode="offline", config={"gamma": "mine"}) as trial:
+        with pytest.raises(arcade_jax.InputError, match="open run is not"):
+            train_small(tmp_path / "run", wandb="online")
+        train_small(tmp_path / "run", wandb="offline")
+        assert (trial.config["gamma"], trial.config["num_envs"]) == ("mine", 16)
+        trial.log({"afterwards": 1})
+    *history, last = history_of(tmp_path)
+    assert [row["env_steps"] for row in history] == list(range(512, 7681, 512))
+    assert last["afterwards"] == 1
+    wandb.teardown()  # it has read the sweep's variables
 
 
 def test_the_sweeps_metric_is_in_the_summary(result):

@@ -5,6 +5,8 @@ import json
 import sys
 from pathlib import Path
 
+from arcade_jax import paths
+from arcade_jax.errors import InputError
 from arcade_jax.view import tables
 
 _COLUMNS = ("name", "per_second", "unit", "seconds", "cold_seconds", "compile_seconds")
@@ -17,17 +19,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", dest="as_json", action="store_true", help="Print only JSON.")
     parser.add_argument(
         "--out",
-        type=lambda text: Path(text).expanduser(),
         metavar="DIR",
         help="Also keep the results there as JSON, a table and a chart.",
     )
 
 
-def run(only: list[str], peers: str | None, as_json: bool, out: Path | None) -> None:
+def run(only: list[str], peers: str | None, as_json: bool, out: str | None) -> None:
     """Prints the results."""
     from arcade_jax.bench import suite
 
-    file, rows = out and out / "bench.json", []
+    file, rows = None if out is None else _results_file(paths.as_path(out)), []
     for row in suite.run(only, peers):
         speed = f"{row['seconds']:.2f} s" if "seconds" in row else f"{row['per_second']:,.0f}/s"
         print(f"{row['name']}: {speed}", file=sys.stderr)
@@ -45,6 +46,15 @@ def run(only: list[str], peers: str | None, as_json: bool, out: Path | None) -> 
         file.write_text(json.dumps(about | {"results": rows}, indent=1))
         file.with_suffix(".md").write_text(_table(about["device"], rows) + "\n")
         plot_speeds(rows, about["device"], file.with_suffix(".png"))
+
+
+def _results_file(folder: Path) -> Path:
+    """Its namesakes are replaced too, so they must be those of an earlier benchmark."""
+    file = folder / "bench.json"
+    if not (file.is_file() and b'"results": [' in paths.head(file)):
+        for taken in filter(Path.exists, map(file.with_suffix, (".json", ".md", ".png"))):
+            raise InputError(f"{taken} already exists, and is not a benchmark's; choose another")
+    return file
 
 
 def _table(device: str, rows: list[dict]) -> str:

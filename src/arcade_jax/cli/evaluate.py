@@ -2,11 +2,13 @@
 
 import argparse
 import json
+from pathlib import Path
 from typing import Any
 
+from arcade_jax import paths
 from arcade_jax.cli import flags
 from arcade_jax.config.overrides import PARAM_SHORTCUTS
-from arcade_jax.errors import InputError, require_output
+from arcade_jax.errors import InputError
 from arcade_jax.view import tables, terminal
 
 _LEVEL_COLUMNS = ("level", "episodes", "success_rate", "progress_mean", "score_mean")
@@ -32,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(ale: bool, suite: bool, as_json: bool, out: str | None, **options: Any) -> None:
     """Prints the scores."""
-    path = None if out is None else require_output(out)
+    path = None if out is None else paths.require_output(out, "a table of scores", _is_scores)
     if path and path.suffix.lower() != ".csv":
         raise InputError(f"{out} must end in .csv")
     from arcade_jax.run import scoring
@@ -46,8 +48,14 @@ def run(ale: bool, suite: bool, as_json: bool, out: str | None, **options: Any) 
     else:
         rows = [(scoring.evaluate_in_ale if ale else scoring.evaluate)(**options)]
         if "levels" in rows[0] and not as_json:
-            print(tables.markdown(rows[0]["levels"], _LEVEL_COLUMNS))
+            levels = rows[0]["levels"]
+            print(tables.markdown(levels, [name for name in _LEVEL_COLUMNS if name in levels[0]]))
         print(json.dumps(rows[0]) if as_json else terminal.describe(rows[0]))
         rows = rows[0].get("levels", rows)
     if path:
-        tables.write_csv(path, rows)
+        with paths.replacing(path) as draft:
+            tables.write_csv(draft, rows)
+
+
+def _is_scores(file: Path) -> bool:
+    return b"episodes,score_mean,score_ci95_low," in paths.head(file).partition(b"\n")[0]

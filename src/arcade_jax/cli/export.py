@@ -11,7 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Adds the policy, its action mode and the file."""
     flags.add_policy_alone(parser)
     parser.add_argument(
-        "--out", metavar="FILE", help="By default NAME.jaxexport, after the policy."
+        "--out", metavar="FILE", help="By default NAME.jaxexport, numbered if that is taken."
     )
 
 

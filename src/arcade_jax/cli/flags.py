@@ -2,13 +2,16 @@
 
 import argparse
 import importlib
+import importlib.util
 import sys
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
+from arcade_jax import paths
 from arcade_jax.config.overrides import PARAM_SHORTCUTS, SECTIONS
 from arcade_jax.errors import InputError
+from arcade_jax.view import terminal
 
 
 def number(text: str) -> int | float:
@@ -54,7 +57,9 @@ def add_policy(parser: argparse.ArgumentParser) -> None:
 
 def add_policy_alone(parser: argparse.ArgumentParser) -> None:
     """Adds a policy and its action mode."""
-    parser.add_argument("policy", metavar="POLICY", help="A shipped name or a run folder.")
+    parser.add_argument(
+        "policy", metavar="POLICY", help="A shipped name, or a run folder or its policy."
+    )
     mode = parser.add_mutually_exclusive_group()
     for flag, value, about in [
         ("--greedy", True, "Take the likeliest action."),
@@ -122,12 +127,25 @@ def add_imports(parser: argparse.ArgumentParser) -> None:
 
 
 def run_imports(modules: list[str]) -> None:
-    """Imports each, looking first beside a file, or in the current folder."""
+    """Imports each: a file by its path, and a module from the current folder first."""
     for module in modules:
-        file = Path(module).expanduser()
-        folder, name = (file.parent, file.stem) if file.suffix == ".py" else (Path(), module)
-        sys.path.insert(0, str(folder.resolve()))
+        file = paths.as_path(module).resolve() if module.endswith(".py") else None
+        sys.path.insert(0, str(file.parent if file else Path.cwd()))
         try:
-            importlib.import_module(name)
-        except ModuleNotFoundError as error:
+            _import_file(file) if file else importlib.import_module(module)
+        except (ModuleNotFoundError, FileNotFoundError) as error:
             raise InputError(f"cannot import {module}: {error}") from error
+    terminal.IMPORTS[:] = modules
+
+
+def _import_file(file: Path) -> None:
+    """Its name need not be a module's, and may be that of another, such as `random.py`."""
+    found = importlib.util.find_spec(file.stem) if file.stem.isidentifier() else None
+    if found and found.origin == str(file):
+        importlib.import_module(file.stem)
+        return
+    spec = importlib.util.spec_from_file_location(f"arcade_jax_import_{len(sys.modules)}", file)
+    assert spec
+    assert spec.loader
+    sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[spec.name])

@@ -1,14 +1,18 @@
 """Picks the command, and turns bad input into one line."""
 
 import argparse
+import contextlib
 import difflib
+import io
 import os
 import re
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import metadata
 from typing import Any, NoReturn
 
+from arcade_jax import signals
 from arcade_jax.cli import (
     bench,
     collect,
@@ -22,9 +26,10 @@ from arcade_jax.cli import (
     train,
     watch,
 )
-from arcade_jax.errors import InputError, TrainingError
+from arcade_jax.errors import InputError, TrainingError, is_out_of_memory
 
-_INTERRUPTED, _TERMINATED = 130, 143
+_SIGNALLED = 128  # plus the signal's number
+_INTERRUPTED = _SIGNALLED + signal.SIGINT
 _COMMANDS = {
     "list": listing,
     "train": train,
@@ -67,28 +72,39 @@ def parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command, and returns its exit status."""
     try:
-        arguments = vars(
-            parser().parse_args(map(_hyphenated, sys.argv[1:] if argv is None else argv))
-        )
-        flags.run_imports(arguments.pop("imports"))
-        _COMMANDS[arguments.pop("command")].run(**arguments)
+        with signals.stopping():
+            words = map(_hyphenated, sys.argv[1:] if argv is None else argv)
+            arguments = vars(parser().parse_args(words))
+            flags.run_imports(arguments.pop("imports"))
+            _COMMANDS[arguments.pop("command")].run(**arguments)
     except (InputError, OSError, TrainingError) as error:
         print(f"arcade-jax: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
         return _INTERRUPTED
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        cause = " ".join(str(error).split())[:200] or type(error).__name__
+        print(
+            f"arcade-jax: out of memory ({cause}); allow more, or use fewer envs", file=sys.stderr
+        )
+        return 1
     return 0
 
 
 def script() -> NoReturn:
     """The process's entry. Once stopped and saved, it waits for no thread that XLA keeps busy."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="surrogateescape")  # a path need not be text
     status: Any
     try:
         status = main()
     except SystemExit as leaving:
         status = leaving.code
-    if status in (_INTERRUPTED, _TERMINATED):
-        sys.stdout.flush()
+    if isinstance(status, int) and status > _SIGNALLED:
+        with contextlib.suppress(OSError):  # the terminal may be gone
+            sys.stdout.flush()
         os._exit(status)
     sys.exit(status)
 

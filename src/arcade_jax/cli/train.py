@@ -6,7 +6,7 @@ from typing import Any
 import arcade_jax
 from arcade_jax.cli import flags
 from arcade_jax.config.overrides import SECTION_OF
-from arcade_jax.config.presets import PRESETS
+from arcade_jax.config.presets import PRESETS, SIZES
 from arcade_jax.errors import require_known
 
 
@@ -18,6 +18,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--config", metavar="FILE", help="YAML settings, over the preset's.")
     parser.add_argument(
         "--resume", action="store_true", help="If DIR already holds this run, continue it."
+    )
+    parser.add_argument(
+        "--sizes",
+        choices=SIZES,
+        help="Whose sizes the preset takes. By default this device's, but a CPU's for a run that "
+        "is shorter than the accelerator's preset.",
     )
     flags.add_settings(parser, SECTION_OF)
     flags.add_cluster(parser)

@@ -5,12 +5,12 @@ import math
 import os
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, model_validator
 
 MAX_EPISODES = 10**7
 
 
-def _number(value: Any) -> Any:
+def read_number(value: Any) -> Any:
     """Reads text such as `1e6` or `1_000`, which YAML and the command line leave as it is."""
     try:
         number = float(value) if isinstance(value, str) else value
@@ -21,15 +21,20 @@ def _number(value: Any) -> Any:
 
 def _text(value: Any) -> Any:
     """Takes a path or a number as text."""
-    return str(value) if isinstance(value, os.PathLike | int | float) else value
+    return str(value) if isinstance(value, os.PathLike) or type(value) in (int, float) else value
+
+
+def _none(value: Any) -> Any:
+    """Reads the word that lifts a limit."""
+    return None if isinstance(value, str) and value.lower() in ("none", "null") else value
 
 
 def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-Whole = Annotated[int, BeforeValidator(_number), Field(ge=0)]
-Count = Annotated[int, BeforeValidator(_number), Field(ge=1)]
+Whole = Annotated[int, BeforeValidator(read_number), Field(ge=0)]
+Count = Annotated[int, BeforeValidator(read_number), Field(ge=1)]
 Weight = Annotated[float, Field(ge=0)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Size = Annotated[Count, Field(le=2**16)]
@@ -37,10 +42,13 @@ Sizes = Annotated[tuple[Size, ...], BeforeValidator(_listed), Field(max_length=6
 Text = Annotated[str, BeforeValidator(_text)]
 Fractions = Annotated[tuple[Fraction, ...], BeforeValidator(_listed)]
 Numbers = Annotated[
-    tuple[Annotated[int | float, BeforeValidator(_number)], ...], BeforeValidator(_listed)
+    tuple[Annotated[int | float, BeforeValidator(read_number)], ...], BeforeValidator(_listed)
 ]
 Names = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
-Option = Annotated[int | float | Text | tuple[Text, ...] | None, BeforeValidator(_number)]
+Limit = Annotated[Count | None, BeforeValidator(_none)]
+Option = Annotated[
+    StrictBool | int | float | Text | tuple[Text, ...] | None, BeforeValidator(read_number)
+]
 
 
 class Section(BaseModel):
@@ -62,8 +70,8 @@ class RunConfig(Section):
     """How many seeds to train in one program, counting up from the first."""
     total_steps: Count = 10_000_000
     """Env steps for each seed, rounded up to whole updates."""
-    stop_at_score: float | None = None
-    """Stop once each seed has had an evaluation with this mean score."""
+    stop_at_score: Annotated[float | None, BeforeValidator(_none)] = None
+    """Stop once each seed has had an evaluation with this mean score; none to go on."""
     log_every: Count = 500_000
     """Env steps between lines of metrics."""
     eval_every: Count = 5_000_000
@@ -78,7 +86,7 @@ class RunConfig(Section):
     """Whether the trained policy takes its likeliest action rather than sampling."""
     save_seconds: Weight = 120.0
     """Seconds between checkpoints, or more if saving would take 5% of the time; 0 is always."""
-    devices: Count | None = None
+    devices: Limit = None
     """The most devices that each process uses; by default all accelerators, or what suits a CPU."""
     wandb: Literal["disabled", "offline", "online"] = "disabled"
     """Weights & Biases mode. Only online uploads anything."""
@@ -99,7 +107,7 @@ class GameConfig(Section):
     """A built-in or registered game."""
     obs: str | None = None
     """The kind of observation; by default the game's first."""
-    frame_stack: Count | None = None
+    frame_stack: Limit = None
     """Frames in each image; by default what suits the observation."""
     reward: Text | None = None
     """A registered function to pay in place of the game's own rewards."""
@@ -193,7 +201,7 @@ class PPOConfig(Section):
     entropy_weight: Weight = 0.01
     """The weight of the entropy bonus at the start."""
     final_entropy_weight: Weight = 0.01
-    """Its weight once annealed."""
+    """Its weight once annealed. Unless it is given, it is at most entropy_weight."""
     entropy_anneal: Fraction = 1.0
     """The first share of the run, over which it moves from one to the other."""
     curiosity_weight: Weight = 0.0
@@ -250,7 +258,7 @@ class CurriculumConfig(Section):
     """adaptive: the least finished episodes that a check reads."""
     stage_min_steps: Whole = 0
     """adaptive: a stage lasts at least this many env steps."""
-    stage_max_steps: Count | None = None
+    stage_max_steps: Limit = None
     """adaptive: a stage ends after this many, whatever the score."""
     level_floor: Annotated[float, Field(gt=0)] = 0.1
     """levels: a level's weight is its recent failure rate plus this."""

@@ -1,17 +1,19 @@
 """From a config to the env and learner that it names."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import jax
 import numpy as np
+import pydantic
 
 from arcade_jax import registry
 from arcade_jax.config import overrides, presets
-from arcade_jax.config.schema import Config, GameConfig
+from arcade_jax.config.schema import Config, GameConfig, read_number
 from arcade_jax.envs.env import Tree
-from arcade_jax.envs.game import GameEnv
+from arcade_jax.envs.game import Game, GameEnv
 from arcade_jax.errors import InputError
 from arcade_jax.learners.dqn import DQN
 from arcade_jax.learners.dreaming import Dreamer
@@ -37,11 +39,45 @@ _LEARNERS: dict[str, Callable[..., Learner]] = {
 
 def build_env(config: GameConfig) -> tuple[GameEnv, Tree]:
     """The env and its params."""
-    options: dict = {"frame_stack": config.frame_stack, "reward": config.reward, **config.options}
+    fields = dataclasses.fields(registry.look_up("game", config.env, registry.GAMES))
+    defaults = {field.name: field.default for field in fields}
+    options = {name: _like(defaults.get(name), name, each) for name, each in config.options.items()}
     if config.obs is not None:
         options["obs"] = config.obs
-    env = registry.make(config.env, **options)
+    env = registry.make(config.env, frame_stack=config.frame_stack, reward=config.reward, **options)
     return env, env.default_params.replace(**config.params)
+
+
+def _like(default: Any, name: str, value: Any) -> Any:
+    """Reads an option's text as what its default is: true or false, or several numbers."""
+    if isinstance(default, bool):
+        try:
+            return pydantic.TypeAdapter(bool).validate_python(value)
+        except pydantic.ValidationError:
+            raise InputError(f"{name} must be true or false, not {value!r}") from None
+    if isinstance(default, tuple) and default and isinstance(default[0], int | float):
+        return tuple(map(read_number, value if isinstance(value, tuple) else str(value).split(",")))
+    return value
+
+
+@functools.lru_cache(maxsize=16)
+def unmeasured(game: Game) -> tuple[str, ...]:
+    """Those of success and progress that a game's status leaves constant."""
+    names: list[str] = []
+
+    def look(key: jax.Array) -> None:
+        status = game.status(jax.tree.map(jax.numpy.asarray, game.reset(key, game.default_params)))
+        for name in ("success", "progress"):
+            if isinstance(getattr(status, name), bool | float):
+                names.append(name)
+
+    jax.eval_shape(look, key_of(0))
+    return tuple(names)
+
+
+def key_of(seed: Any) -> jax.Array:
+    """A key of the one kind that checkpoints hold, whatever kind JAX has been set to make."""
+    return jax.random.key(seed, impl="threefry2x32")
 
 
 def with_levels(env: GameEnv, params: Tree, levels: Any) -> tuple[GameEnv, Tree]:
@@ -69,14 +105,38 @@ def build_model(config: Config) -> RSSM:
     return RSSM(config.world, build_env(config.game)[0], np.dtype(config.model.compute_dtype))
 
 
-def make_learner(preset: str, **settings: Any) -> tuple[Learner, Inputs]:
+def make_learner(
+    preset: str, *, sizes: str | None = None, **settings: Any
+) -> tuple[Learner, Inputs]:
     """A preset's learner and its inputs, for a loop of your own. `settings` are as in `train`."""
-    config = overrides.override(
-        presets.resolve(preset, accelerator=devices.has_accelerator()), settings
-    )
+    config = presets.choose(preset, settings, accelerator=devices.has_accelerator(), sizes=sizes)
     if config.run.learner == "dream":
         raise InputError("learner dream needs the model that `train` fits; try dream-online")
-    return build_learner(config)
+    learner, inputs = build_learner(config)
+    require_learning(config, int(inputs.total_updates))
+    return learner, inputs
+
+
+def require_learning(config: Config, updates: int) -> None:
+    """Refuses a run that would end without having learned what its settings say."""
+    learning, staging = config.learning, config.staging
+    if not config.learns_q and learning.steps_per_update < 2 * learning.minibatches:
+        raise InputError(
+            f"minibatches ({learning.minibatches}) leaves one sample in each, whose normalised "
+            "advantage is always 0; lower it, or raise num_envs or rollout_steps"
+        )
+    if config.run.learner == "dqn":
+        window = (build_env(config.game)[0].frame_stack + config.q.n_step) * learning.num_envs
+        if updates * learning.steps_per_update < (least := max(config.q.warm_up_steps, window)):
+            raise InputError(
+                f"total_steps ({config.run.total_steps:,}) ends before DQN starts to learn, at "
+                f"step {least:,}; raise it, or lower warm_up_steps, n_step or num_envs"
+            )
+    if staging.curriculum == "mixed" and learning.num_envs < len(staging.stages):
+        raise InputError(
+            f"num_envs ({learning.num_envs}) is too few for a mixed curriculum, which needs one "
+            f"for each of its {len(staging.stages)} stages; raise it, or set curriculum to none"
+        )
 
 
 def build_learner(config: Config) -> tuple[Learner, Inputs]:

@@ -11,8 +11,11 @@ import logging
 import os
 import re
 import shutil
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import jax
 import jax.numpy as jnp
@@ -23,15 +26,17 @@ from orbax.checkpoint._src.serialization import tensorstore_utils
 
 from arcade_jax.envs.env import Tree, size_in_bytes
 from arcade_jax.errors import InputError
+from arcade_jax.paths import put_in_place
 from arcade_jax.run import cluster
-from arcade_jax.run.folder import checksum, put_in_place
+from arcade_jax.run.folder import checksum
 
 _CHECKSUMS, _RECORD, _DRAFT = "checksums.json", "record/metadata", "draft.tmp"
 _OVERHEAD_BYTES = 2**20
 
 # Orbax takes a file lock for each manifest, which fails on a drive that has none, and it has no
-# option for that. A draft has one writer, so none is needed.
-getattr(tensorstore_utils, "_DEFAULT_OCDBT_TS_CONTEXT", {})["file_io_locking"] = {"mode": "none"}
+# option for that. A draft has one writer, so these defaults are changed while one is written.
+_STORAGE = getattr(tensorstore_utils, "_DEFAULT_OCDBT_TS_CONTEXT", {})
+_PLAIN_NAME = re.compile(r"[\w .-]+", re.ASCII)
 
 
 def save(directory: Path, arrays: Tree, record: dict[str, Any], *, keep: int) -> None:
@@ -44,8 +49,12 @@ def save(directory: Path, arrays: Tree, record: dict[str, Any], *, keep: int) ->
     )
     try:
         cluster.on_first(lambda: _make_room(directory, size_in_bytes(arrays)))
-        with ocp.Checkpointer(ocp.CompositeCheckpointHandler()) as checkpointer:
-            checkpointer.save(directory.resolve() / _DRAFT, args=items)
+        with (
+            _for_orbax(directory) as alias,
+            mock.patch.dict(_STORAGE, file_io_locking={"mode": "none"}),
+            ocp.Checkpointer(ocp.CompositeCheckpointHandler()) as checkpointer,
+        ):
+            checkpointer.save(alias / _DRAFT, args=items)
         cluster.on_first(lambda: _commit(directory, keep))
     except (OSError, ValueError) as error:
         raise OSError(f"cannot save in {directory}: {_cause(error)}") from error
@@ -53,7 +62,7 @@ def save(directory: Path, arrays: Tree, record: dict[str, Any], *, keep: int) ->
 
 def saved(directory: Path) -> list[Path]:
     """The finished checkpoints, newest first."""
-    found = [path for path in directory.glob("*") if path.name.isdecimal()]
+    found = [path for path in directory.glob("*") if path.name.isdecimal() and path.is_dir()]
     return sorted(found, key=lambda path: -int(path.name))
 
 
@@ -97,14 +106,36 @@ def read(directory: Path, like: Tree) -> tuple[Tree, dict[str, Any]]:
     args = ocp.args.StandardRestore(jax.tree.map(target, _without_empty(like)))
     try:
         # The handler alone, because a checkpointer would wait for the cluster's other processes.
-        with contextlib.closing(ocp.StandardCheckpointHandler()) as handler:
-            stored = handler.restore(epath.Path(checkpoint.resolve() / "arrays"), args=args)
+        with (
+            _for_orbax(checkpoint) as alias,
+            contextlib.closing(ocp.StandardCheckpointHandler()) as handler,
+        ):
+            stored = handler.restore(alias / "arrays", args=args)
         arrays = jax.tree.map_with_path(checked, like, stored)
     except ValueError as error:
         raise InputError(
             f"{checkpoint} does not fit its game and network as they are now: {_cause(error)}"
         ) from error
     return arrays, json.loads((checkpoint / _RECORD).read_bytes())
+
+
+@contextlib.contextmanager
+def _for_orbax(directory: Path) -> Iterator[epath.Path]:
+    """Yields a name for a folder that Orbax takes literally, and keeps it from setting up logging.
+
+    Orbax reads `[`, `*` and `?` as patterns, rewrites `gs:/`, and needs UTF-8. So a folder with any
+    unusual character in its path is reached through a temporary link.
+    """
+    directory = directory.resolve()
+    with contextlib.ExitStack() as stack:
+        if not all(map(_PLAIN_NAME.fullmatch, directory.parts[1:])):
+            link = Path(stack.enter_context(tempfile.TemporaryDirectory()), "link")
+            link.symlink_to(directory, target_is_directory=True)
+            directory = link
+        if not logging.root.handlers and logging.lastResort:  # or absl would call `basicConfig`
+            logging.root.addHandler(logging.lastResort)
+            stack.callback(logging.root.removeHandler, logging.lastResort)
+        yield epath.Path(directory)
 
 
 def _without_empty(tree: Tree) -> Tree:

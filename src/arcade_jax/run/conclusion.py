@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from arcade_jax.config import presets
 from arcade_jax.errors import not_fatal
 from arcade_jax.rl.policy import Policy
 from arcade_jax.run import checkpoints
@@ -13,9 +14,6 @@ from arcade_jax.run.folder import RunFolder, replace_text
 from arcade_jax.run.runner import Runner
 from arcade_jax.run.scoring import evaluate
 from arcade_jax.view import terminal
-
-SETTINGS = ("greedy", "final_episodes", "eval_episodes")
-"""Those on which the final scores depend."""
 
 
 def is_written(folder: RunFolder) -> bool:
@@ -42,6 +40,10 @@ def score(runner: Runner, policies: list[Policy], say: Callable) -> list[dict[st
         else:
             batch = config.eval_episodes  # so that training's compiled evaluation serves
             scores = evaluate(policy, episodes=config.final_episodes, seed=seed, batch=batch)
+        # A dream's agent is only as good as these two are alike.
+        scores |= {
+            n: standing.best[n] for n in ("imagined_return", "real_return") if n in standing.best
+        }
         if standing.diverged_at is not None:
             scores["diverged_at"] = standing.diverged_at
             say(f"Seed {seed} diverged by step {standing.diverged_at:,}, and was stopped.")
@@ -76,7 +78,7 @@ def _draw_curve(folder: RunFolder) -> Path:
     from arcade_jax.view.plots import plot_learning_curve
 
     histories = {seed: each.read_metrics() for seed, each in folder.seeds.items()}
-    plot_learning_curve(histories, folder.config.preset, folder.path / "curve.png")
+    plot_learning_curve(histories, presets.title(folder.config), folder.path / "curve.png")
     return folder.path / "curve.png"
 
 

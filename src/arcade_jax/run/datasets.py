@@ -14,15 +14,16 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from arcade_jax import paths
 from arcade_jax.envs.arrays import at
 from arcade_jax.envs.env import Tree, size_in_bytes
 from arcade_jax.envs.game import GameEnv
-from arcade_jax.errors import InputError, require_output
+from arcade_jax.errors import InputError
 from arcade_jax.rl.exploration import at_random
 from arcade_jax.rl.policy import Policy
 from arcade_jax.rl.replay import Frames, pack
 from arcade_jax.run import compiling, devices
-from arcade_jax.run.folder import FORMAT_VERSION, put_in_place, require_readable
+from arcade_jax.run.folder import FORMAT_VERSION, require_readable
 from arcade_jax.run.scoring import as_count, fresh_key, prepare
 from arcade_jax.world_model.recording import Recording, recorded_spec
 
@@ -54,10 +55,10 @@ def collect(
         greedy: Overrides the teacher's action mode.
         **params: Changes to the game's params, such as `difficulty=3`.
     """
-    out, key = require_output(out), jax.random.fold_in(fresh_key(seed), _RECORDED)
+    out = paths.require_output(out, "replaced by a new dataset", lambda _: False)
+    key = jax.random.fold_in(fresh_key(seed), _RECORDED)
     episodes = as_count("episodes", episodes)
-    if out.exists():
-        raise InputError(f"{out} already exists; choose another file")
+    noise = np.ravel(noise).tolist()
     if not noise or not all(0 <= share <= 1 for share in noise):
         raise InputError(f"noise must be one or more numbers from 0 to 1, not {noise}")
     teacher = prepare(policy, greedy, params)
@@ -76,19 +77,19 @@ def collect(
     about = {
         "format_version": FORMAT_VERSION,
         "env": _describe(env),
-        "noise": list(noise),
+        "noise": noise,
         "params": _settings(teacher.params),
     }
-    draft = out.with_name(out.name + ".tmp")
-    with draft.open("wb") as file:
+    with paths.replacing(out) as draft, draft.open("wb") as file:
         np.savez(file, about=json.dumps(about), allow_pickle=False, **_named(frames))
-    put_in_place(draft, out)
     return out
 
 
 def read_dataset(path: str | Path, env: GameEnv, params: Tree = None) -> Frames:
     """Reads packed frames that were recorded from `env`, and with `params` if those are given."""
-    path, specs = Path(path).expanduser(), recorded_spec(env)
+    path, specs = paths.as_path(path), recorded_spec(env)
+    if not path.is_file():
+        raise InputError(f"there is no dataset {path}")
     try:
         with np.load(path, allow_pickle=False) as file:
             about = json.loads(file["about"].item())
@@ -105,9 +106,7 @@ def read_dataset(path: str | Path, env: GameEnv, params: Tree = None) -> Frames:
     except InputError:
         raise
     except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
-        raise InputError(
-            f"{path} is not a whole dataset ({error}); delete it and collect again"
-        ) from error
+        raise InputError(f"{path} is not a whole dataset from `collect` ({error})") from error
 
 
 def _require_room(size: int) -> None:

@@ -1,5 +1,7 @@
 """A policy as a serialized `jax.export` function, which plays without this package."""
 
+import itertools
+import os
 from pathlib import Path
 
 import jax
@@ -7,10 +9,11 @@ import jax.numpy as jnp
 from jax import Array
 from jax.flatten_util import ravel_pytree
 
+from arcade_jax import paths
 from arcade_jax.envs.env import Tree
 from arcade_jax.envs.plain import plain
-from arcade_jax.errors import require_output
 from arcade_jax.rl.policy import Policy
+from arcade_jax.run.policies import name_of
 from arcade_jax.run.scoring import prepare
 
 _PLATFORMS = ("cpu", "cuda", "tpu")
@@ -32,13 +35,33 @@ def export(
 
     Args:
         policy: A policy, a shipped name or a run folder.
-        out: The file; by default the policy's name with `.jaxexport`, in the current folder.
+        out: The file, which may replace only another export. By default it is the policy's name
+            with `.jaxexport`, in the current folder, and is numbered if another file has that name.
         greedy: Overrides the policy's action mode.
     """
-    name = "policy" if isinstance(policy, Policy) else Path(policy).expanduser().resolve().name
-    path = require_output(f"{name}.jaxexport" if out is None else out)
-    path.write_bytes(_exported(prepare(policy, greedy, {})).serialize())
+    if out is not None:
+        out = paths.require_output(out, "an exported policy", _is_export)
+    data = bytes(_exported(prepare(policy, greedy, {})).serialize())
+    path = out or _unused("policy" if isinstance(policy, Policy) else name_of(policy), data)
+    with paths.replacing(path) as draft:
+        draft.write_bytes(data)
     return path
+
+
+def _unused(name: str, data: bytes) -> Path:
+    """The first of NAME, NAME-2 and so on that is free, or already holds these very bytes."""
+    endings = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+    for path in (Path(f"{name}{ending}.jaxexport") for ending in endings):
+        if not os.path.lexists(path) or (path.is_file() and path.read_bytes() == data):
+            break
+    return path
+
+
+def _is_export(file: Path) -> bool:
+    try:
+        return jax.export.deserialize(bytearray(file.read_bytes())).fun_name == "act"
+    except Exception:  # other bytes make the reader fail in any way
+        return False
 
 
 def _exported(policy: Policy) -> jax.export.Exported:

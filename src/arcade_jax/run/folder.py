@@ -5,18 +5,22 @@ import dataclasses
 import hashlib
 import itertools
 import json
-import os
+import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
-from arcade_jax.config import files, overrides
+from arcade_jax.config import files
 from arcade_jax.config.schema import Config
 from arcade_jax.errors import InputError
-from arcade_jax.run import locking
+from arcade_jax.paths import as_path, put_in_place
+from arcade_jax.run import locking, migrations
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _DRAFT = "run.json.tmp"
+
+Change: TypeAlias = dict[str, Any]
+"""`env_steps`, at which it was made; and `from` and `to`, which map settings to their values."""
 
 
 def require_readable(record: dict[str, Any], path: Path) -> None:
@@ -45,13 +49,13 @@ class SeedFolder:
     def policy(self, *, final: bool = False) -> Path:
         return self.path / ("final-policy" if final else "policy")
 
-    def read_metrics(self) -> list[dict[str, float]]:
+    def read_metrics(self, until: float = math.inf) -> list[dict[str, float]]:
         """All whole lines; a killed process may have left half of one, and a lost machine zeros."""
         rows = []
         for line in self.metrics.read_bytes().splitlines() if self.metrics.exists() else ():
             with contextlib.suppress(ValueError):
                 rows.append(json.loads(line))
-        return rows
+        return [row for row in rows if row["env_steps"] <= until]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -68,7 +72,7 @@ class RunFolder:
         if path is None:
             numbered = (Path("runs", f"{config.preset}-{n}") for n in itertools.count(1))
             path = next(folder for folder in numbered if _make_new(folder))
-        folder = RunFolder(Path(path).expanduser(), config)
+        folder = RunFolder(as_path(path), config)
         _make_new(folder.path)
         folder._require_free()
         with locking.locked(folder.path):
@@ -82,20 +86,29 @@ class RunFolder:
 
     @staticmethod
     def exists(path: str | Path) -> bool:
-        return (Path(path).expanduser() / "run.json").is_file()
+        return (as_path(path) / "run.json").is_file()
 
     @classmethod
     def open(cls, path: str | Path) -> "RunFolder":
-        path = Path(path).expanduser()
+        path = as_path(path)
         if not cls.exists(path):
+            if cls.exists(above := path.resolve().parent) and path.exists():
+                raise InputError(f"{path} is only part of a run; name the folder {above}")
             raise InputError(f"{path} is not a run folder: it has no run.json")
-        require_readable(_read_about(path), path)  # first: a newer config may have new settings
-        return cls(path, overrides.from_settings(files.read_settings(path / "config.yaml")))
+        about = _read_about(path)
+        require_readable(about, path)  # first: a newer config may have new settings
+        with files.reading(path / "config.yaml", ()) as settings:
+            return cls(path, migrations.config_of(about | {"config": settings}))
 
     @property
     def about(self) -> dict[str, Any]:
         """The format version, the run's id, and the versions and device that it started on."""
         return _read_about(self.path)
+
+    @property
+    def changes(self) -> list[Change]:
+        """The settings that changed in mid-run, oldest first. `config` has the latest values."""
+        return self.about.get("changes", [])
 
     @property
     def checkpoints(self) -> Path:
@@ -113,10 +126,18 @@ class RunFolder:
     def write_config(self) -> None:
         replace_text(self.path / "config.yaml", files.to_yaml(self.config))
 
+    def amend(self, changes: list[Change]) -> None:
+        """Writes the config of a resumed run, and how it came to be so."""
+        self.write_config()
+        about = self.about | {"format_version": FORMAT_VERSION, "changes": changes}
+        replace_text(self.path / "run.json", json.dumps(about, indent=2))
+
     def _require_free(self) -> None:
         ours = {_DRAFT, "config.yaml", "config.yaml.tmp"} if (self.path / _DRAFT).exists() else ()
-        allowed = {*ours, *locking.FILES}
-        if self.path.is_file() or any(each.name not in allowed for each in self.path.iterdir()):
+        if self.path.is_file() or any(
+            each.name not in ours and not each.name.startswith(locking.PREFIX)
+            for each in self.path.iterdir()
+        ):
             raise InputError(
                 f"{self.path} is already in use; resume it, or choose another run folder"
             )
@@ -127,14 +148,6 @@ def replace_text(path: Path, text: str) -> None:
     draft = path.with_name(path.name + ".tmp")
     draft.write_text(text, encoding="utf-8")
     put_in_place(draft, path)
-
-
-def put_in_place(draft: Path, path: Path) -> None:
-    """Renames a file or folder once it is on the disk, so that a lost machine leaves no half."""
-    for file in filter(Path.is_file, [draft, *draft.rglob("*")]):
-        with file.open("ab") as opened:
-            os.fsync(opened.fileno())
-    draft.replace(path)
 
 
 def checksum(file: Path) -> str:

@@ -20,7 +20,7 @@ class JsonLines:
     """`metrics.jsonl`. Lines past `env_steps` are dropped, since a resume writes them again."""
 
     def __init__(self, folder: SeedFolder, env_steps: int) -> None:
-        kept = [row for row in folder.read_metrics() if row["env_steps"] <= env_steps]
+        kept = folder.read_metrics(until=env_steps)
         replace_text(folder.metrics, "".join(json.dumps(row) + "\n" for row in kept))
         self._file = folder.metrics.open("a")
 

@@ -15,12 +15,13 @@ from arcade_jax.envs.arrays import at
 from arcade_jax.errors import InputError
 from arcade_jax.learners.fitting import Fit, Split
 from arcade_jax.learners.learner import Inputs
+from arcade_jax.paths import as_path, put_in_place
 from arcade_jax.rl.policy import Policy
 from arcade_jax.rl.replay import Frames, Replay
 from arcade_jax.run import checkpoints, cluster, datasets
-from arcade_jax.run.assembly import build_env, build_model, with_levels
+from arcade_jax.run.assembly import build_env, build_model, key_of, with_levels
 from arcade_jax.run.dashboards import Dashboards
-from arcade_jax.run.folder import RunFolder, SeedFolder, checksum, put_in_place, replace_text
+from arcade_jax.run.folder import FORMAT_VERSION, RunFolder, SeedFolder, checksum, replace_text
 from arcade_jax.run.policies import load_policy
 from arcade_jax.run.runner import Runner
 from arcade_jax.view import terminal
@@ -74,7 +75,7 @@ def fit_model(
     say(terminal.describe_model(SeedFolder(stage).read_metrics()[-1]))
     shapes = jax.eval_shape(model.init, jax.random.key(0))
     weights, _ = checkpoints.read(SeedFolder(stage).policy(final=True), shapes)
-    key = jax.random.key(config.run.seed)
+    key = key_of(config.run.seed)
     return lambda: DreamParams(weights, find_starts(model, weights, key, split.training))
 
 
@@ -117,7 +118,7 @@ def _collect(config: Config, path: Path, say: Callable[..., None]) -> str:
     """Makes the dataset if it is not there yet, and returns its hash."""
     world = config.world
     if world.dataset and not path.exists():
-        draft = shutil.copyfile(Path(world.dataset).expanduser(), path.with_suffix(".tmp"))
+        draft = shutil.copyfile(as_path(world.dataset), path.with_suffix(".tmp"))
         put_in_place(draft, path)
     elif not path.exists():
         say("Collecting:", path)
@@ -155,6 +156,7 @@ def _fit(stage: Path, parent: RunFolder, model: RSSM, split: Split, *, quiet: bo
         if RunFolder.exists(stage):
             return overrides.require_resumable(RunFolder.open(stage).config, folder.config)
         about = parent.about | {"id": parent.about["id"] + "-model", "stage": "model"}
+        about["format_version"] = FORMAT_VERSION
         with RunFolder.create(stage, folder.config, about):
             return None  # the run's own lock covers its stages
 

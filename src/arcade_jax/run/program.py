@@ -16,6 +16,7 @@ from arcade_jax.errors import InputError
 from arcade_jax.learners.learner import Inputs, Learner
 from arcade_jax.rl import shards
 from arcade_jax.run import devices
+from arcade_jax.run.assembly import key_of
 
 Sums = dict[str, list[float]]
 """The total and the weight of each of one seed's metrics."""
@@ -45,7 +46,7 @@ class Program:
         self.inputs = self._share(inputs)
         self._seeds = np.array(seeds, np.int32)
         self._init = jax.jit(
-            _over_seeds(lambda seed, inputs: learner.init(jax.random.key(seed), inputs), width=1)
+            _over_seeds(lambda seed, inputs: learner.init(key_of(seed), inputs), width=1)
         )
         self._export = jax.jit(lambda states, inputs, i: learner.export(at(states, i), inputs))
         self._specs, self.layout = self._find_layout()

@@ -18,28 +18,20 @@ from arcade_jax.errors import TrainingError
 from arcade_jax.learners.learner import Inputs, Learner
 from arcade_jax.rl.rollout import reported
 from arcade_jax.run import checkpoints, cluster, devices, locking
+from arcade_jax.run.assembly import build_env, key_of, unmeasured
 from arcade_jax.run.dashboards import Dashboards
-from arcade_jax.run.folder import RunFolder
+from arcade_jax.run.folder import FORMAT_VERSION, RunFolder
 from arcade_jax.run.interrupts import PATIENCE_SECONDS, deferred_interrupts, unless_interrupted
 from arcade_jax.run.loggers import JsonLines, Logger, TensorBoard
 from arcade_jax.run.policies import save_policy
 from arcade_jax.run.program import Program, Sums
 from arcade_jax.run.progress import ProgressBar
+from arcade_jax.run.standing import Standing, have_stopped
 
 Row = dict[str, float]
 
 _LEAST_ROWS = 10  # even a very short run gets a curve
 _SAVING_SHARE = 0.04
-
-
-@dataclasses.dataclass
-class Standing:
-    """How one seed's training stands, beyond its arrays."""
-
-    sums: Sums = dataclasses.field(default_factory=dict)  # since its last row of metrics
-    best: dict[str, float] = dataclasses.field(default_factory=dict)  # its best evaluation
-    top_score: float | None = None
-    diverged_at: int | None = None  # the env steps at which it was stopped
 
 
 class Runner:
@@ -66,6 +58,8 @@ class Runner:
         self._saved_best: list[Tree] = [None for _ in self.seeds]
         self._busy_seconds, self._busy_updates = 0.0, 0
         self._loggers: dict[int, list[Logger]] = {}
+        lacking = unmeasured(build_env(folder.config.game)[0].game)
+        self._unmeasured = {f"{kind}/{name}" for kind in ("train", "eval") for name in lacking}
         # The first save writes the state before any policy, so a policy alone means a lost state.
         saved = [folder.checkpoints, *(seed.policy() for seed in folder.seeds.values())]
         if cluster.on_first(lambda: any(map(checkpoints.saved, saved))):
@@ -82,13 +76,14 @@ class Runner:
 
     @property
     def finished(self) -> bool:
-        goal = math.inf if self.config.stop_at_score is None else self.config.stop_at_score
-        going = (each.top_score for each in self._going.values())
-        reached = all(score is not None and score >= goal for score in going)
-        return reached or self.logged_updates >= self.total_updates
+        stopped = have_stopped(self.standings, self.config.stop_at_score)
+        return stopped or self.logged_updates >= self.total_updates
 
     def run(self, dashboards: Dashboards, *, quiet: bool = False) -> None:
-        """Trains until finished. On Ctrl-C or SIGTERM it saves first, and then raises."""
+        """Trains until finished. On a signal it saves first, and then raises."""
+        steps = self.logged_updates * self.learner.steps_per_update
+        for seed, folder in self.folder.seeds.items():
+            dashboards.catch_up(seed, folder.read_metrics(until=steps))
         if self.finished:
             self._save_policies()  # the last save may have been cut short
         else:
@@ -129,8 +124,7 @@ class Runner:
                     next_save = self._save_and_plan()
                 if self.updates < self._next_row:
                     count = self._advance(count)
-                    if not interrupted():  # Ctrl-C may have closed the pipe that this prints to
-                        bar.advance(self.env_steps, len(self.seeds), self._speed)
+                    bar.advance(self.env_steps, len(self.seeds), self._speed)
                     continue
                 policies = self._review()
                 if (scores := self._scores(policies, interrupted)) is None:
@@ -197,7 +191,7 @@ class Runner:
         """Evaluates each in turn, and changes nothing. After a signal, the result is None."""
 
         def evaluate(index: int) -> Row:
-            key = jax.random.key(self.seeds[index])
+            key = key_of(self.seeds[index])
             key = jax.random.fold_in(key, 2**30 + self.updates % 2**29)
             episodes = jax.device_get(self.learner.evaluate(key, policies[index], self.inputs))
             return {name: float(np.mean(values)) for name, values in reported(episodes).items()}
@@ -219,7 +213,7 @@ class Runner:
                 if means[by] >= standing.best.get(by, -math.inf):
                     standing.best = means | {"env_steps": self.env_steps}
                     self.best_weights[index] = policies[index].weights
-            rows[self.seeds[index]] = {
+            row = {
                 "env_steps": self.env_steps,
                 **_means(standing.sums),
                 **{f"eval/{name}": value for name, value in means.items()},
@@ -227,6 +221,7 @@ class Runner:
                 # A resume may begin with a row that was due, before it has run any update.
                 **({"time/steps_per_second": self._speed} if self._busy_updates else {}),
             }
+            rows[self.seeds[index]] = {n: v for n, v in row.items() if n not in self._unmeasured}
             standing.sums = {}
         self.logged_updates, self._busy_updates, self._busy_seconds = self.updates, 0, 0.0
         return rows
@@ -257,7 +252,9 @@ class Runner:
             if not self.standings[index].best:
                 self.best_weights[index] = weights
         record = {
+            "format_version": FORMAT_VERSION,
             "config": self.folder.config.model_dump(mode="json"),
+            "changes": self.folder.changes,
             "updates": self.updates,
             "logged_updates": self.logged_updates,
             "seconds": self.seconds,
@@ -268,14 +265,15 @@ class Runner:
         self._save_policies()
 
     def _save_policies(self) -> None:
+        changes = self.folder.changes
         for index, latest in enumerate(self._latest_weights()):
             seed, best = self.seeds[index], self.best_weights[index]
             folder = self.folder.seeds[seed]
             config = overrides.override(self.folder.config, {"seed": seed, "seeds": 1})
-            save_policy(folder.policy(final=True), latest, config, self.env_steps)
+            save_policy(folder.policy(final=True), latest, config, self.env_steps, changes)
             if best is not self._saved_best[index]:
                 steps = int(self.standings[index].best.get("env_steps", self.env_steps))
-                save_policy(folder.policy(), best, config, steps)
+                save_policy(folder.policy(), best, config, steps, changes)
                 self._saved_best[index] = best
 
     def _restore(self) -> None:

@@ -16,7 +16,7 @@ from arcade_jax.rl.evaluation import play_episodes
 from arcade_jax.rl.policy import Policy
 from arcade_jax.rl.statistics import summarize
 from arcade_jax.run import compiling
-from arcade_jax.run.assembly import with_levels
+from arcade_jax.run.assembly import key_of, unmeasured, with_levels
 from arcade_jax.run.policies import load_policy
 
 _SUITE = {"difficulty": (0, 1, 2, 3), "mode": (0, 1), "sticky": (0.0, 0.25)}
@@ -39,7 +39,7 @@ def prepare(policy: Policy | str | Path, greedy: bool | None, params: dict[str, 
 
 def fresh_key(seed: int) -> jax.Array:
     """A key that no training run uses, whatever its seed."""
-    return jax.random.fold_in(jax.random.key(as_whole("seed", seed, 0, 2**31 - 1)), _FRESH)
+    return jax.random.fold_in(key_of(as_whole("seed", seed, 0, 2**31 - 1)), _FRESH)
 
 
 @compiling.cached()
@@ -129,13 +129,16 @@ def as_count(name: str, value: Any) -> int:
 
 
 def _report(episodes: dict[str, Any], policy: Policy) -> dict[str, Any]:
-    level = episodes.pop("level", None) if policy.env.game.level_names else None
+    game = policy.env.game
+    episodes = {name: values for name, values in episodes.items() if name not in unmeasured(game)}
+    level = episodes.pop("level", None) if game.level_names else None
     report = summarize(episodes) | {"action_mode": "greedy" if policy.greedy else "sample"}
     if level is None:
         return report
     rows: list[dict[str, Any]] = [
-        {"level": policy.env.game.level_names[index]} | summarize(at(episodes, level == index))
+        {"level": game.level_names[index]} | summarize(at(episodes, level == index))
         for index in np.unique(level)
     ]
-    cleared = sum(row["success_rate"] >= _CLEARED for row in rows)
-    return report | {"levels_cleared": cleared, "levels": rows}
+    if "success" in episodes:
+        report["levels_cleared"] = sum(row["success_rate"] >= _CLEARED for row in rows)
+    return report | {"levels_unplayed": len(game.level_names) - len(rows), "levels": rows}

@@ -8,16 +8,18 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
-
+from arcade_jax import registry, signals
 from arcade_jax.config import files, overrides, presets
 from arcade_jax.config.schema import Config
-from arcade_jax.errors import InputError
+from arcade_jax.errors import InputError, TrainingError
 from arcade_jax.learners.learner import Inputs, Learner
 from arcade_jax.rl.policy import Policy
-from arcade_jax.run import checkpoints, cluster, compiling, conclusion, devices, pipeline
-from arcade_jax.run.assembly import build_learner, self_contained
-from arcade_jax.run.dashboards import Dashboards
+from arcade_jax.run import amending, choosing, cluster, compiling, conclusion, devices, pipeline
+from arcade_jax.run.assembly import (
+    build_learner,
+    require_learning,
+)
+from arcade_jax.run.dashboards import Dashboards, require_usable
 from arcade_jax.run.folder import RunFolder
 from arcade_jax.run.locking import locked
 from arcade_jax.run.runner import Runner
@@ -36,6 +38,7 @@ class Result:
     evaluations: list[dict[str, Any]]  # of those, on fresh episodes
 
 
+@signals.stopping()
 @compiling.cached()
 def train(
     preset: str,
@@ -43,6 +46,7 @@ def train(
     run_dir: str | Path | None = None,
     config: str | Path | None = None,
     resume: bool = False,
+    sizes: str | None = None,
     quiet: bool = False,
     **settings: Any,
 ) -> Result:
@@ -53,18 +57,27 @@ def train(
         run_dir: A new or empty folder; by default a new one under `runs/`.
         config: A YAML file of settings, which override the preset's.
         resume: If `run_dir` already holds this run, continue it, or load it if it is finished.
+        sizes: Whose sizes the preset takes, "cpu" or "accelerator". By default it is this
+            device's, but a CPU's for a run that is shorter than the accelerator's preset.
         quiet: Print nothing but warnings.
         **settings: Any setting, such as `seeds=3` or `network="mlp"`. These override both.
     """
-    layers = [{} if config is None else files.read_settings(config), settings]
     if resume and run_dir is None:
         raise InputError("resume needs a run_dir")
     devices.start()
-    if resume and run_dir and cluster.on_first(lambda: RunFolder.exists(run_dir)):
-        return _continue(run_dir, [{"preset": preset}, *layers], quiet)
+    if resume and run_dir is not None and cluster.on_first(lambda: RunFolder.exists(run_dir)):
+        stored = _open(run_dir)
+        with files.reading(config, overridden=settings) as from_file:
+            chosen = choosing.changed_config(stored.config, from_file, settings)
+            fresh = choosing.at_each_size(preset, from_file, settings, sizes=sizes)
+            amending.require_same_run(RunFolder(stored.path, chosen), fresh)
+        return _continue(stored, chosen, quiet)
 
-    chosen = presets.resolve(preset, accelerator=devices.has_accelerator())
-    chosen, learner, inputs = _prepare(chosen, layers)
+    with files.reading(config, overridden=settings) as from_file:
+        chosen = choosing.new_config(preset, from_file, settings, sizes=sizes)
+        learner, inputs = _prepare(chosen)
+        require_learning(chosen, int(inputs.total_updates))
+    choosing.name_what_made_way(chosen, preset, from_file, settings, sizes=sizes)
     if chosen.run.learner == "dream":
         pipeline.check(chosen)
     about = {"id": uuid.uuid4().hex[:12], **devices.describe()}
@@ -75,6 +88,7 @@ def train(
         return _complete(learner, inputs, RunFolder(Path(path), chosen), quiet)
 
 
+@signals.stopping()
 @compiling.cached()
 def resume(run_dir: str | Path, *, quiet: bool = False, **settings: Any) -> Result:
     """Continues a run from its last checkpoint, exactly as if it had not stopped.
@@ -83,62 +97,50 @@ def resume(run_dir: str | Path, *, quiet: bool = False, **settings: Any) -> Resu
         run_dir: The run folder. If it has no checkpoint yet, the run starts again.
         quiet: Print nothing but warnings.
         **settings: Changes that leave the stored state valid, such as a new `total_steps`, which
-            the schedules stretch to fit. Any other change is refused.
+            the schedules stretch to fit. Each is recorded with its step. Any other is refused.
     """
     devices.start()
-    return _continue(run_dir, [settings], quiet)
+    stored = _open(run_dir)
+    return _continue(stored, choosing.changed_config(stored.config, settings), quiet)
 
 
-def _continue(run_dir: str | Path, layers: list[dict[str, Any]], quiet: bool) -> Result:
+def _open(run_dir: str | Path) -> RunFolder:
     stored = RunFolder.open(run_dir)
     if "stage" in stored.about:
         raise InputError(f"{run_dir} is one stage of a run; resume the folder above it")
-    config, learner, inputs = _prepare(stored.config, layers)
+    return stored
+
+
+def _continue(stored: RunFolder, config: Config, quiet: bool) -> Result:
     overrides.require_resumable(stored.config, config)
+    learner, inputs = _prepare(config)
+    if config != stored.config:
+        require_learning(config, int(inputs.total_updates))
     folder = RunFolder(stored.path, config)
 
     def claim(stack: contextlib.ExitStack) -> None:
         stack.enter_context(locked(folder.path))
-        if checkpoints.saved(folder.checkpoints):
-            record = checkpoints.read_record(folder.checkpoints)
-            # config.yaml may have been edited since.
-            overrides.require_resumable(overrides.from_settings(record["config"]), config)
-            if record["updates"] > inputs.total_updates:
-                steps = record["updates"] * learner.steps_per_update
-                raise InputError(f"total_steps must be at least the {steps} already run")
-        if any(
-            getattr(config.run, n) != getattr(stored.config.run, n) for n in conclusion.SETTINGS
-        ):
-            for seed in folder.seeds.values():
-                seed.evaluation.unlink(missing_ok=True)
-        if config != stored.config:
-            folder.write_config()
+        amending.amend(folder, stored.config, learner)
 
     with contextlib.ExitStack() as stack:
         cluster.on_first(lambda: claim(stack))
         return _complete(learner, inputs, folder, quiet)
 
 
-def _prepare(config: Config, layers: list[dict[str, Any]]) -> tuple[Config, Learner, Inputs]:
-    """Applies each layer of settings, and refuses bad ones before anything is written."""
-    for settings in layers:
-        config = overrides.override(config, settings)
-    config = self_contained(config)
-    if config.run.wandb == "online" or (config.run.wandb == "offline" and config.run.seeds > 1):
-        from arcade_jax.run.wandb_logger import require_usable
-
-        cluster.on_first(lambda: require_usable(config))
+def _prepare(config: Config) -> tuple[Learner, Inputs]:
+    """Refuses bad settings before anything is written."""
+    cluster.on_first(lambda: require_usable(config))
     learner, inputs = build_learner(config)
     devices.mesh(learner, config.run.devices)
-    return config, learner, inputs
+    return learner, inputs
 
 
 def _complete(learner: Learner, inputs: Inputs, folder: RunFolder, quiet: bool) -> Result:
     """Trains to the end, then scores the best policies and shows them."""
     began, config, quiet = time.monotonic(), folder.config, quiet or not cluster.leads()
-    say = Console(quiet=quiet, markup=False, emoji=False, highlight=False, soft_wrap=True).print
+    say = terminal.console(quiet=quiet).print
     hardware = devices.name(devices.mesh(learner, config.run.devices))
-    say(f"Training {config.preset} on {hardware}: {folder.path}")
+    say(f"Training {presets.title(config)} on {hardware}: {folder.path}")
     try:
         if config.run.learner == "dream":
             dream = pipeline.fit_model(folder, say, quiet=quiet)
@@ -149,12 +151,29 @@ def _complete(learner: Learner, inputs: Inputs, folder: RunFolder, quiet: bool) 
             del dream  # and with it the dataset
         runner = Runner(learner, inputs, folder, earlier_seconds=time.monotonic() - began)
         result = _finish(runner, say, quiet)
-    except (KeyboardInterrupt, SystemExit, OSError):
-        say(f"Stopped. Continue with: {terminal.command('resume', folder.path)}")
+    except (InputError, TrainingError):
+        raise
+    except BaseException:
+        say(f"Stopped. Continue with: {_suggestion(config, 'resume', folder.path)}")
         raise
     first = next(iter(folder.seeds.values())).path
-    say(f"Next, try: {terminal.command('watch', first, '--out', 'game.mp4')}")
+    use = "watch" if result.policies[0].env.game.has_picture else "eval"
+    say(f"Next, try: {_suggestion(config, use, first)}")
     return result
+
+
+def _suggestion(config: Config, command: str, folder: Path) -> str:
+    """A command; or a call, if the run needs what only this Python process has registered."""
+    used = [
+        (registry.GAMES, config.game.env),
+        (registry.TORSOS, config.model.network),
+        (registry.REWARDS, config.game.reward or ""),
+    ]
+    out = ["game.mp4"] if command == "watch" else []
+    if terminal.IMPORTS or all(isinstance(table.get(name, ""), str) for table, name in used):
+        return terminal.command(command, folder, *(["--out", *out] if out else []))
+    function = {"watch": "record", "eval": "evaluate"}.get(command, command)
+    return f"arcade_jax.{function}({', '.join(map(repr, [terminal.as_word(folder), *out]))})"
 
 
 def _finish(runner: Runner, say: Callable, quiet: bool) -> Result:

@@ -11,6 +11,7 @@ from arcade_jax.config.schema import Config
 from arcade_jax.errors import InputError
 from arcade_jax.run.folder import RunFolder
 
+_SECTIONS = ("train", "eval", "loss", "policy", "value", "schedule", "curriculum", "time", "video")
 _PATIENCE = 60  # seconds for the last uploads; `wandb sync` can send what is left
 
 
@@ -18,12 +19,19 @@ def require_usable(config: Config) -> None:
     """Refuses what W&B would take badly: with no API key, it would wait at a prompt."""
     if "WANDB_SWEEP_ID" in os.environ and config.run.seeds > 1:
         raise InputError("seeds must be 1 in a W&B sweep, which has one run a trial; sweep `seed`")
+    if (trial := _open_trial()) and trial.offline != (config.run.wandb == "offline"):
+        raise InputError(f"wandb is {config.run.wandb}, but the sweep's open run is not")
     # `login` also says no while a run of the user's own is open.
     if config.run.wandb == "online" and not (wandb.run or wandb.login(prompt=False, verify=False)):
         raise InputError(
             "wandb is online, but no API key is set, or WANDB_MODE says otherwise; run "
             "`wandb login`, or use offline"
         )
+
+
+def _open_trial() -> Any:
+    """The run of a sweep's trial, if the function that `wandb.agent` calls has started it."""
+    return wandb.run if "WANDB_SWEEP_ID" in os.environ else None
 
 
 class WandbLogger:
@@ -34,10 +42,15 @@ class WandbLogger:
         top = folder.path.resolve().parent if stage else folder.path.resolve()
         group, online = config.wandb_name or top.name, config.wandb == "online"
         part = stage or (f"seed-{seed}" if config.seeds > 1 else None)
-        if not online:
-            os.environ.setdefault("WANDB_ERROR_REPORTING", "false")  # offline sends nothing at all
         self._folder = folder.seeds[seed]
         self._folder.path.mkdir(exist_ok=True)
+        settings = overrides.flatten(folder.config.model_dump(mode="json")) | {"seed": seed}
+        self._superseded = list(self._folder.path.glob("wandb/offline-run-*"))
+        self._run, self._borrowed = _open_trial(), _open_trial() is not None
+        if self._borrowed:
+            self._run.config.setdefaults(settings)
+            self._count_by_env_steps(*(f"{section}/*" for section in _SECTIONS))
+            return
         # A sweep's agent names the run itself, and both stages of a dream then log to that.
         swept = "WANDB_SWEEP_ID" in os.environ
         self._run = wandb.init(
@@ -52,7 +65,7 @@ class WandbLogger:
             job_type=stage or config.learner,
             tags=config.wandb_tags or None,
             dir=self._folder.path,
-            config=overrides.flatten(folder.config.model_dump(mode="json")) | {"seed": seed},
+            config=settings,
             allow_val_change=True,  # a resume may have another length
             resume="allow" if online else None,
             reinit="create_new",
@@ -60,9 +73,21 @@ class WandbLogger:
                 console="off", quiet=True, symlink=False, finish_timeout=_PATIENCE
             ),
         )
-        # W&B's own `step` would drop the rows that a resume logs again.
-        self._run.define_metric("env_steps", hidden=True)
-        self._run.define_metric("*", step_metric="env_steps")
+        self._count_by_env_steps("*")
+
+    def catch_up(self, rows: list[dict[str, float]]) -> None:
+        """Logs the earlier rows, unless the server has them.
+
+        Offline, W&B cannot add to a run: of two folders with one id, it keeps whichever is synced
+        last. So the new one gets the whole history, and `wandb sync` no longer finds the others.
+        """
+        if self._run.resumed:
+            return
+        for row in rows:
+            self.log(row)
+        for folder in self._superseded:
+            if folder.name.endswith(f"-{self._run.id}"):
+                folder.rename(folder.with_name(folder.name.replace("offline-run", "superseded", 1)))
 
     def log(self, row: dict[str, float]) -> None:
         self._run.log(row)
@@ -79,4 +104,11 @@ class WandbLogger:
         self._run.log_artifact(artifact, aliases=["best"])
 
     def close(self, *, failed: bool) -> None:
-        self._run.finish(exit_code=int(failed))
+        if not self._borrowed:
+            self._run.finish(exit_code=int(failed))
+
+    def _count_by_env_steps(self, *patterns: str) -> None:
+        """W&B's own `step` would drop the rows that a resume logs again."""
+        self._run.define_metric("env_steps", hidden=True)
+        for pattern in patterns:
+            self._run.define_metric(pattern, step_metric="env_steps")

@@ -39,8 +39,10 @@ def plot_learning_curve(
     histories: dict[int, list[dict[str, float]]], title: str, out: Path
 ) -> None:
     """Plots each seed's score and success, in training as a line and in evaluation as dots."""
-    figure, panels = new_figure(2)
-    for axes, measure in zip(panels, ("score", "success"), strict=True):
+    names = {name for rows in histories.values() for row in rows for name in row}
+    measures = ("score", "success") if "eval/success" in names else ("score",)
+    figure, panels = new_figure(len(measures))
+    for axes, measure in zip(panels, measures, strict=True):
         for index, rows in enumerate(histories.values()):
             for kind, style in [("train", "-"), ("eval", "o")]:
                 name = f"{kind}/{measure}"
@@ -51,7 +53,8 @@ def plot_learning_curve(
         label_steps(axes)
     panels[0].set_ylabel("Mean score")
     panels[0].legend(["Training", "Evaluation"], frameon=False, loc="lower right")
-    panels[1].set(ylabel="Success rate", ylim=(-0.02, 1.02))
-    panels[1].yaxis.set_major_formatter(PercentFormatter(1))
-    figure.suptitle(plain(f"{title}, seed {', '.join(map(str, histories))}"))
+    for axes in panels[1:]:
+        axes.set(ylabel="Success rate", ylim=(-0.02, 1.02))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    figure.suptitle(plain(f"{title}, seed {', '.join(map(str, histories))}"), wrap=True)
     figure.savefig(out)

@@ -1,0 +1,31 @@
+"""Reading what earlier format versions stored."""
+
+import dataclasses
+from typing import Any
+
+from arcade_jax import registry
+from arcade_jax.config import overrides
+from arcade_jax.config.schema import Config
+
+
+def config_of(record: dict[str, Any]) -> Config:
+    """The config of a stored record, which means today what it meant when it was written."""
+    settings = record["config"]
+    if record.get("format_version", 1) == 1 and isinstance(settings.get("game"), dict):
+        settings = settings | {"game": _game_from_format_1(settings["game"])}
+    return overrides.from_settings(settings)
+
+
+def _game_from_format_1(game: dict[str, Any]) -> dict[str, Any]:
+    game, options = dict(game), dict(game.get("options") or {})
+    # These could be given both as settings and as options, and one of the two was ignored.
+    for name in overrides.OPTION_SETTINGS:
+        if name in options:
+            option = options.pop(name)
+            game[name] = (game.get(name) or option) if name == "obs" else option
+    # A user's game got true and false as text, and so took both for true.
+    if dataclasses.is_dataclass(kind := registry.GAMES.get(game.get("env", ""))):
+        for field in dataclasses.fields(kind):
+            if isinstance(field.default, bool) and options.get(field.name) in ("False", "false"):
+                options[field.name] = True
+    return game | {"options": options}
