@@ -55,6 +55,8 @@ def flatten(settings: Mapping[str, Any]) -> dict[str, Any]:
     for name in _MAPPINGS:
         if not isinstance(flat.get(name, {}), Mapping):
             raise InputError(f"{name} must map names to values, not be {_brief(flat[name])}")
+    if isinstance(read_number(flat.get("levels")), int | float):  # a file with a name like 007
+        flat["levels"] = [flat["levels"]]
     for name, shortcuts in [("params", PARAM_SHORTCUTS), ("options", ["levels"])]:
         if taken := _take(flat, shortcuts):
             flat[name] = _joined(flat.get(name, {}), taken)

@@ -3,6 +3,7 @@
 import itertools
 import math
 import os
+from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, model_validator
@@ -22,6 +23,12 @@ def read_number(value: Any) -> Any:
 def _text(value: Any) -> Any:
     """Takes a path or a number as text."""
     return str(value) if isinstance(value, os.PathLike) or type(value) in (int, float) else value
+
+
+def _file(value: Any) -> Any:
+    """Keeps a path object from being taken for a built-in name, such as the levels `all`."""
+    bare = isinstance(value, os.PathLike) and len(PurePath(value).parts) == 1
+    return f"./{value}" if bare else _text(value)
 
 
 def _none(value: Any) -> Any:
@@ -45,9 +52,10 @@ Numbers = Annotated[
     tuple[Annotated[int | float, BeforeValidator(read_number)], ...], BeforeValidator(_listed)
 ]
 Names = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
+Source = Annotated[str, BeforeValidator(_file)]
 Limit = Annotated[Count | None, BeforeValidator(_none)]
 Option = Annotated[
-    StrictBool | int | float | Text | tuple[Text, ...] | None, BeforeValidator(read_number)
+    StrictBool | int | float | Source | tuple[Source, ...] | None, BeforeValidator(read_number)
 ]
 
 
@@ -262,7 +270,7 @@ class CurriculumConfig(Section):
     """adaptive: a stage ends after this many, whatever the score."""
     level_floor: Annotated[float, Field(gt=0)] = 0.1
     """levels: a level's weight is its recent failure rate plus this."""
-    extra_levels: Names = ()
+    extra_levels: Annotated[tuple[Source, ...], BeforeValidator(_listed)] = ()
     """levels: further levels that are trained on but not scored."""
     extra_share: Fraction = 0.5
     """levels: their share of the episodes."""

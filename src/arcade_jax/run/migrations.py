@@ -13,6 +13,13 @@ def config_of(record: dict[str, Any]) -> Config:
     settings = record["config"]
     if record.get("format_version", 1) == 1 and isinstance(settings.get("game"), dict):
         settings = settings | {"game": _game_from_format_1(settings["game"])}
+        if settings["game"].get("env") == "platformer":
+            settings["game"]["options"] = _levels_from_format_1(
+                settings["game"]["options"], "levels"
+            )
+            settings["staging"] = _levels_from_format_1(
+                settings.get("staging") or {}, "extra_levels"
+            )
     return overrides.from_settings(settings)
 
 
@@ -29,3 +36,11 @@ def _game_from_format_1(game: dict[str, Any]) -> dict[str, Any]:
             if isinstance(field.default, bool) and options.get(field.name) in ("False", "false"):
                 options[field.name] = True
     return game | {"options": options}
+
+
+def _levels_from_format_1(section: dict[str, Any], name: str) -> dict[str, Any]:
+    from arcade_jax.games.platformer.format_1 import upgrade
+
+    if not (levels := section.get(name)):
+        return section
+    return section | {name: upgrade(levels) if isinstance(levels, str) else [*map(upgrade, levels)]}

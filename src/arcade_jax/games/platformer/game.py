@@ -76,7 +76,7 @@ class Platformer(Game):
         requests = self.levels if isinstance(self.levels, tuple | list) else [self.levels]
         if not all(isinstance(request, str | os.PathLike) for request in requests):
             raise InputError(f"levels must be one or more names or paths, not {self.levels!r}")
-        object.__setattr__(self, "levels", tuple(map(os.fspath, requests)))
+        object.__setattr__(self, "levels", tuple(map(catalogue.as_request, requests)))
         _ = self._loaded  # A bad level is an error of `make`.
 
     @functools.cached_property
