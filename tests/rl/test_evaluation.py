@@ -2,10 +2,9 @@ import jax
 import numpy as np
 import pytest
 from probes import small_learner
-from scipy import stats
 
 from arcade_jax.rl.evaluation import play_episodes
-from arcade_jax.rl.statistics import bootstrap_interval, summarize, wilson_interval
+from arcade_jax.rl.statistics import summarize
 
 
 def untrained(**settings):
@@ -37,15 +36,3 @@ def test_greedy_takes_the_likeliest_action_and_sampling_follows_the_probabilitie
     assert sampled.mean() == pytest.approx(float(probabilities[1]), abs=0.03)
     assert 0.6 < probabilities[1] < 0.8
     assert greedy.all()
-
-
-@pytest.mark.parametrize("wins", [0, 37, 100])
-def test_the_interval_of_a_rate_equals_scipys(wins):
-    expected = stats.binomtest(wins, 100).proportion_ci(method="wilson")
-    np.testing.assert_allclose(wilson_interval(wins / 100, 100), expected, atol=1e-4)
-
-
-def test_the_bootstrap_agrees_with_scipys():
-    samples = np.random.default_rng(0).exponential(size=30)
-    expected = stats.bootstrap((samples,), np.mean, method="percentile", rng=1).confidence_interval
-    np.testing.assert_allclose(bootstrap_interval(samples), expected, rtol=0.03)

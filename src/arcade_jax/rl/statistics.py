@@ -1,59 +1,84 @@
-"""Summaries of episodes and of seeds, on the host."""
+"""Summaries of episodes and of seeds, on the host.
+
+An interval is `[low, high]`, or `[None, None]` if the samples cannot give one.
+"""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+import scipy  # it loads `stats`, which is slow, on first use
 from numpy.typing import ArrayLike
 
-_Z = 1.96
+Interval: TypeAlias = list[float | None]
+
+_ALPHA = 0.05
+_ROUNDING = 1e-12  # samples whose relative range is within this are identical
 
 
 def summarize(episodes: Mapping[str, Any]) -> dict[str, Any]:
     """Means of all that was recorded of each episode, with spread and 95% intervals."""
     values = {name: np.asarray(value, np.float64) for name, value in episodes.items()}
-    score, count = values.pop("score"), len(episodes["score"])
-    won = values.pop("success") > 0
-    if "length" in values and won.any():
-        values["length_of_a_success"] = values["length"][won]
-    success, truncated = won.mean(), values.pop("truncated").mean()
-    deviation = score.std(ddof=1) if count > 1 else 0.0
-    margin = _Z * deviation / np.sqrt(count)
-    return {
-        "episodes": count,
+    score = values.pop("score")
+    summary = {
+        "episodes": len(score),
         "score_mean": float(score.mean()),
-        "score_ci95": [float(score.mean() - margin), float(score.mean() + margin)],
-        "score_std": float(deviation),
+        "score_ci95": mean_interval(score),
+        "score_std": float(score.std(ddof=1)) if len(score) > 1 else None,
         "score_min": float(score.min()),
         "score_max": float(score.max()),
-        "success_rate": float(success),
-        "success_ci95": wilson_interval(success, count),
-        "truncated_rate": float(truncated),
-        **{f"{name}_mean": float(value.mean()) for name, value in values.items()},
     }
+    if "success" in values:
+        won = values.pop("success") > 0
+        summary["success_rate"] = float(won.mean())
+        summary["success_ci95"] = rate_interval(int(won.sum()), len(won))
+        if "length" in values and won.any():
+            values["length_of_a_success"] = values["length"][won]
+    summary["truncated_rate"] = float(values.pop("truncated").mean())
+    return summary | {f"{name}_mean": float(value.mean()) for name, value in values.items()}
 
 
-def wilson_interval(rate: float, count: int) -> list[float]:
-    """A 95% interval for a proportion, which stays honest near 0 and 1 (Wilson, 1927)."""
-    spread = _Z**2 / count
-    margin = np.sqrt(spread * rate * (1 - rate) + spread**2 / 4)
-    ends = (rate + spread / 2 + np.array([-margin, margin])) / (1 + spread)
-    return ends.clip(0, 1).tolist()
+def rate_interval(successes: int, count: int) -> Interval:
+    """Clopper and Pearson's 95% interval for a proportion, which covers at every true rate."""
+    if count < 2:
+        return [None, None]
+    return list(map(float, scipy.stats.binomtest(successes, count).proportion_ci(1 - _ALPHA)))
 
 
-def bootstrap_interval(samples: ArrayLike) -> np.ndarray:
-    """A 95% percentile bootstrap interval, `[2, ...]`, for the mean over the first axis."""
-    return np.percentile(_resampled_means(samples, seed=0), [2.5, 97.5], axis=0)
+def mean_interval(samples: ArrayLike, low: float = -np.inf, high: float = np.inf) -> Interval:
+    """Student's 95% interval for a mean that is known to lie from `low` to `high`."""
+    if np.size(samples) < 2:
+        return [None, None]
+    return _around(np.asarray(samples).mean(), margin(samples), low, high)
 
 
-def bootstrap_difference(samples: ArrayLike, baseline: ArrayLike) -> np.ndarray:
-    """The same for the difference between the means of two independent groups."""
-    differences = _resampled_means(samples, seed=0) - _resampled_means(baseline, seed=1)
-    return np.percentile(differences, [2.5, 97.5], axis=0)
+def difference_interval(samples: ArrayLike, baseline: ArrayLike, comparisons: int = 1) -> Interval:
+    """Banerjee's interval for the difference between the means of two independent groups.
+
+    It covers whatever the groups' sizes and variances. Welch's does not: with 2 samples against
+    10, it misses in up to 11% of trials.
+
+    Args:
+        samples: `[N]`.
+        baseline: `[M]`, whose mean is subtracted.
+        comparisons: How many such intervals must hold together at 95%, by Bonferroni's bound.
+    """
+    groups = np.asarray(samples), np.asarray(baseline)
+    if min(map(len, groups)) < 2:
+        return [None, None]
+    margins = [margin(group, _ALPHA / comparisons) for group in groups]
+    return _around(groups[0].mean() - groups[1].mean(), np.hypot(*margins))
 
 
-def _resampled_means(samples: ArrayLike, *, seed: int) -> np.ndarray:
+def margin(samples: ArrayLike, alpha: float = _ALPHA) -> np.ndarray:
+    """Half the width of Student's interval, `[...]`, for `[N >= 2, ...]`; 0 if all are the same."""
     samples = np.asarray(samples, np.float64)
-    count = len(samples)
-    draws = np.random.default_rng(seed).multinomial(count, [1 / count] * count, size=10_000)
-    return np.tensordot(draws / count, samples, axes=1)
+    error = samples.std(0, ddof=1) / np.sqrt(len(samples))
+    identical = np.ptp(samples, axis=0) <= _ROUNDING * np.abs(samples).max(0)
+    quantile = scipy.special.stdtrit(len(samples) - 1, 1 - alpha / 2)  # of Student's t
+    return np.where(identical, 0, quantile * error)
+
+
+def _around(mean: float, half: np.ndarray, low: float = -np.inf, high: float = np.inf) -> Interval:
+    """Identical samples say nothing of the spread, so a width of 0 is no interval."""
+    return np.clip([mean - half, mean + half], low, high).tolist() if half > 0 else [None, None]

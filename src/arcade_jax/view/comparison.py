@@ -1,11 +1,12 @@
 """The measures by which runs are compared."""
 
 import dataclasses
+import functools
 from typing import Any
 
 import numpy as np
 
-from arcade_jax.rl.statistics import bootstrap_interval
+from arcade_jax.rl.statistics import mean_interval
 
 MEASURES = {
     "final_score": "Final score",
@@ -15,6 +16,7 @@ MEASURES = {
     "jumpstart": "Jumpstart",
     "target_steps": "Target steps",
 }
+_SAME_STEP = 1.1  # evaluations fall on whole updates, so one schedule gives steps within this ratio
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Trial:
     rows: list[dict[str, float]]  # its metrics
     final: dict[str, Any]  # of the final weights, on fresh episodes
     suite: list[dict[str, Any]]  # likewise, at each setting
+    imagined: bool = False  # its steps were taken in a world model
 
     def curve(self, *, on_target: bool) -> tuple[np.ndarray, np.ndarray]:
         """Steps and evaluation scores. `on_target` counts only training on the target."""
@@ -37,19 +40,30 @@ class Trial:
         kept = ~np.isnan(scores) & (steps > 0)
         return steps[kept], scores[kept]
 
-    def measures(self, threshold: float) -> dict[str, float | None]:
-        """`MEASURES`. One is None if the threshold, or the target, was never reached."""
+    def measures(
+        self, threshold: float, span: tuple[float, float] = (0, np.inf)
+    ) -> dict[str, float | None]:
+        """`MEASURES`, with None for one that the evaluations do not give.
+
+        Args:
+            threshold: The score to reach.
+            span: The target steps between which the area is taken.
+        """
 
         def first_reaching(steps: np.ndarray, scores: np.ndarray) -> float | None:
             return next(map(float, steps[scores >= threshold]), None)
 
         steps, scores = self.curve(on_target=True)
+        all_steps, all_scores = self.curve(on_target=False)
+        grid = np.unique(steps.clip(*span)) if span[0] < span[1] else steps[:0]
+        area = float(np.trapezoid(np.interp(grid, steps, scores), grid)) if len(grid) > 1 else None
         return {
             "final_score": self.final["score_mean"],
-            "area_under_curve": float(np.trapezoid(scores, steps)) if len(steps) else None,
+            "area_under_curve": area,
             "steps_to_threshold": first_reaching(steps, scores),
-            "total_steps_to_threshold": first_reaching(*self.curve(on_target=False)),
-            "jumpstart": next(map(float, scores), None),
+            "total_steps_to_threshold": first_reaching(all_steps, all_scores),
+            # A run's only evaluation is of its end.
+            "jumpstart": next(map(float, scores), None) if len(all_steps) > 1 else None,
             "target_steps": float(steps.max(initial=0)),
         }
 
@@ -61,20 +75,38 @@ class Comparison:
     methods: dict[str, list[Trial]]
     threshold: float
     target: str  # such as "difficulty 3"; empty if no run has a curriculum
-    diverged: list[str] = dataclasses.field(default_factory=list)  # seeds that are left out
+    notes: dict[str, list[str]] = dataclasses.field(default_factory=dict)  # seeds, by their fate
+
+    @functools.cached_property
+    def curves(self) -> dict[str, list[Trial]]:
+        """The methods whose steps can be compared. Imagined steps are not set beside real ones."""
+        real = {method: trials for method, trials in self.methods.items() if not trials[0].imagined}
+        return real or self.methods
+
+    @functools.cached_property
+    def span(self) -> tuple[float, float]:
+        """The first and last target steps that every curve of two or more evaluations covers."""
+        curves = [steps for steps in self._steps(on_target=True) if len(set(steps)) > 1]
+        return max((c[0] for c in curves), default=0), min((c[-1] for c in curves), default=0)
+
+    @functools.cached_property
+    def starts_alike(self) -> bool:
+        """Whether the curves begin at one step, without which jumpstarts cannot be compared."""
+        firsts = [steps[0] for steps in self._steps(on_target=False) if len(steps) > 1]
+        return max(firsts, default=0) <= _SAME_STEP * min(firsts, default=0)
 
     def values(self, method: str, measure: str) -> list[float]:
         """One measure for each seed that has it."""
-        found = (trial.measures(self.threshold)[measure] for trial in self.methods[method])
-        return [value for value in found if value is not None]
+        return [each[measure] for each in self._measures[method] if each[measure] is not None]
 
     def seed_rows(self) -> list[dict[str, Any]]:
+        shown = ("success_rate", "episodes", "action_mode")
         return [
             {"method": method, "run": trial.run, "seed": trial.seed}
-            | trial.measures(self.threshold)
-            | {"success_rate": trial.final["success_rate"], "episodes": trial.final["episodes"]}
+            | measures
+            | {name: trial.final[name] for name in shown if name in trial.final}
             for method, trials in self.methods.items()
-            for trial in trials
+            for trial, measures in zip(trials, self._measures[method], strict=True)
         ]
 
     def method_rows(self) -> list[dict[str, Any]]:
@@ -83,23 +115,45 @@ class Comparison:
             row: dict[str, Any] = {"method": method, "seeds": len(trials)}
             for measure in MEASURES:
                 values = self.values(method, measure)
-                row |= across_seeds(measure, values) | {f"{measure}_seeds": len(values)}
+                row |= _across_seeds(measure, values, low=0 if "steps" in measure else -np.inf)
+                row[f"{measure}_seeds"] = len(values)
             rows.append(row)
         return rows
 
     def suite_rows(self) -> list[dict[str, Any]]:
-        return [
-            {"method": method, **cells[0]["setting"], "seeds": len(cells)}
-            | across_seeds("score", [cell["score_mean"] for cell in cells])
-            | across_seeds("success", [cell["success_rate"] for cell in cells])
+        rows = []
+        for method, trials in self.methods.items():
+            for cells in zip(*(trial.suite for trial in trials), strict=True):
+                row = {"method": method, **cells[0]["setting"], "seeds": len(cells)}
+                row |= _across_seeds("score", [cell["score_mean"] for cell in cells])
+                if "success_rate" in cells[0]:
+                    rates = [cell["success_rate"] for cell in cells]
+                    row |= _across_seeds("success", rates, low=0, high=1)
+                rows.append(row)
+        return rows
+
+    @functools.cached_property
+    def _measures(self) -> dict[str, list[dict[str, Any]]]:
+        """Each trial's, with None for those that would not compare like with like."""
+
+        def comparable(method: str, trial: Trial) -> dict[str, Any]:
+            if method not in self.curves:
+                return dict.fromkeys(MEASURES) | {"final_score": trial.final["score_mean"]}
+            measures = trial.measures(self.threshold, self.span)
+            return measures if self.starts_alike else measures | {"jumpstart": None}
+
+        return {
+            method: [comparable(method, trial) for trial in trials]
             for method, trials in self.methods.items()
-            for cells in zip(*(trial.suite for trial in trials), strict=True)
-        ]
+        }
+
+    def _steps(self, *, on_target: bool) -> list[np.ndarray]:
+        trials = (trial for group in self.curves.values() for trial in group)
+        return [trial.curve(on_target=on_target)[0] for trial in trials]
 
 
-def across_seeds(name: str, values: list[float]) -> dict[str, Any]:
-    """The mean and its bootstrap interval. One seed has no interval."""
+def _across_seeds(name: str, values: list[float], **bounds: float) -> dict[str, Any]:
     return {
         f"{name}_mean": float(np.mean(values)) if values else None,
-        f"{name}_ci95": bootstrap_interval(values).tolist() if len(values) > 1 else [None, None],
+        f"{name}_ci95": mean_interval(values, **bounds),
     }

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.ticker import EngFormatter
 
-from arcade_jax.rl.statistics import bootstrap_interval
+from arcade_jax.rl.statistics import margin
 from arcade_jax.view.comparison import MEASURES, Comparison
 from arcade_jax.view.plots import COLOURS, label_steps, new_figure, plain
 
@@ -16,9 +16,10 @@ _BARS = ("final_score", "area_under_curve", "steps_to_threshold", "jumpstart")
 
 def plot_curves(comparison: Comparison, out: Path, *, on_target: bool) -> None:
     """Each method's mean and interval, as far as all its seeds go, over each seed's own curve."""
-    figure, (axes,) = new_figure(width=6, height=3.8)
-    for (method, trials), colour in zip(comparison.methods.items(), itertools.cycle(COLOURS)):
-        curves = [trial.curve(on_target=on_target) for trial in trials]
+    figure, (axes,) = new_figure(width=6, height=3.8 + 0.2 * len(comparison.curves))
+    bands = []
+    for method, colour in zip(comparison.methods, itertools.cycle(COLOURS)):
+        curves = [trial.curve(on_target=on_target) for trial in comparison.curves.get(method, [])]
         curves = [(steps, scores) for steps, scores in curves if len(steps)]
         if not curves:
             continue
@@ -26,34 +27,41 @@ def plot_curves(comparison: Comparison, out: Path, *, on_target: bool) -> None:
         grid = np.unique(np.concatenate([steps for steps, _ in curves]))
         grid = grid[(start <= grid) & (grid <= end)]
         scores = np.array([np.interp(grid, *curve) for curve in curves])
-        label = plain(f"{method} (n = {len(curves)})")
+        label = _wrapped(f"{method} (n = {len(curves)})", 90)
         axes.plot(grid, scores.mean(0), ".-" if len(grid) < 20 else "-", color=colour, label=label)
         if len(curves) > 1:
-            axes.fill_between(grid, *bootstrap_interval(scores), color=colour, alpha=0.2, lw=0)
+            bands.append((grid, scores.mean(0), margin(scores), colour))
             for curve in curves:
-                axes.plot(*curve, color=colour, alpha=0.3, linewidth=0.5)
+                axes.plot(*curve, ".-", color=colour, alpha=0.3, linewidth=0.5, markersize=1.5)
     axes.axhline(comparison.threshold, color="0.4", linestyle=":", linewidth=1, label="threshold")
+    axes.set_ylim(axes.get_ylim())  # the band of two seeds would dwarf their curves
+    for grid, mean, half, colour in bands:
+        axes.fill_between(grid, mean - half, mean + half, color=colour, alpha=0.2, linewidth=0)
+    dreamt = all(trials[0].imagined for trials in comparison.curves.values())
+    steps = "Imagined steps" if dreamt else "Env steps"
     at = f" at {comparison.target}" if comparison.target else ""
-    label_steps(axes, f"Env steps{at}" if on_target else "Env steps")
+    label_steps(axes, f"{steps}{at}" if on_target else steps)
     axes.set_ylabel(f"Evaluation score{at}")
-    axes.legend(frameon=False, loc="lower right")
+    figure.legend(frameon=False, loc="outside lower center", fontsize=8)
     figure.savefig(out)
 
 
 def plot_bars(comparison: Comparison, out: Path) -> None:
-    """Four measures as bars, with the interval and a dot for each seed."""
-    figure, panels = new_figure(len(_BARS), width=1.0 + 0.9 * len(comparison.methods))
+    """Up to four measures as bars, with the interval and a dot for each seed."""
     rows = comparison.method_rows()
-    for axes, measure in zip(panels, _BARS, strict=True):
+    measures = [measure for measure in _BARS if any(row[f"{measure}_seeds"] for row in rows)]
+    lines = max(_wrapped(method, 13).count("\n") for method in comparison.methods)
+    figure, panels = new_figure(len(measures), width=1 + 0.9 * len(rows), height=3.4 + lines / 8)
+    for axes, measure in zip(panels, measures, strict=True):
         for place, (row, colour) in enumerate(zip(rows, itertools.cycle(COLOURS))):
             values = comparison.values(row["method"], measure)
             if values:
                 axes.bar(place, row[f"{measure}_mean"], 0.65, color=colour, alpha=0.55)
                 spread = np.linspace(-0.25, 0.25, len(values) + 2)[1:-1]
                 axes.plot(place + spread, values, "o", color=colour, markersize=3.5)
-            if len(values) > 1:
+            if None not in row[f"{measure}_ci95"]:
                 axes.plot([place] * 2, row[f"{measure}_ci95"], "k_-", linewidth=1.2)
-        labels = [f"{_wrapped(row['method'])}\nn = {row[f'{measure}_seeds']}" for row in rows]
+        labels = [f"{_wrapped(row['method'], 13)}\nn = {row[f'{measure}_seeds']}" for row in rows]
         axes.set_xticks(range(len(rows)), labels, fontsize=8)
         axes.set_xlim(-0.6, len(rows) - 0.4)
         axes.set_title(MEASURES[measure], fontsize=10)
@@ -73,7 +81,8 @@ def plot_heatmap(comparison: Comparison, out: Path) -> None:
     scores = np.array([row["score_mean"] for row in comparison.suite_rows()])
     scores = scores.reshape(len(comparison.methods), len(columns), len(labels)).swapaxes(1, 2)
 
-    figure, panels = new_figure(len(scores), width=4.4, height=1.2 + 0.45 * len(labels))
+    lines = max(_wrapped(method, 36).count("\n") for method in comparison.methods)
+    figure, panels = new_figure(len(scores), width=4.4, height=1.2 + 0.45 * len(labels) + lines / 5)
     for axes, method, table in zip(panels, comparison.methods, scores, strict=True):
         image = axes.imshow(table, vmin=scores.min(), vmax=scores.max(), aspect="auto")
         for (row, column), score in np.ndenumerate(table):
@@ -83,11 +92,11 @@ def plot_heatmap(comparison: Comparison, out: Path) -> None:
         axes.set_xticks(range(len(columns)), map(str, columns))
         axes.set_yticks(range(len(labels)), labels)
         axes.tick_params(length=0, labelleft=axes is panels[0])
-        axes.set(xlabel="Difficulty", title=plain(method), frame_on=False)
+        axes.set(xlabel="Difficulty", title=_wrapped(method, 36), frame_on=False)
         axes.grid(False)
     figure.colorbar(image, ax=panels, label="Mean score")
     figure.savefig(out)
 
 
-def _wrapped(method: str) -> str:
-    return plain(textwrap.fill(method, 13))
+def _wrapped(method: str, width: int) -> str:
+    return plain(textwrap.fill(method, width))
