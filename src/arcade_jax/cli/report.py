@@ -9,7 +9,7 @@ from arcade_jax.cli import flags
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Adds the runs, and how they are scored."""
-    parser.add_argument("runs", nargs="+", metavar="RUN", help="Run folders of one game.")
+    parser.add_argument("runs", nargs="+", metavar="RUN", help="Runs of one task, or their seeds.")
     parser.add_argument("--out", metavar="DIR", help="By default, report/ in the first run.")
     parser.add_argument("--threshold", type=float, help="The score for steps to threshold.")
     parser.add_argument(
