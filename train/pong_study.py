@@ -16,8 +16,7 @@ runs = {method: out / method for method in ("direct", "curriculum")}
 commands = []
 for method, run in runs.items():
     preset = f"pong-ppo-{method}" + ("-pixels" if arguments.obs == "pixels" else "")
-    start = ["train", preset, "--seeds", "5", "--run-dir"]
-    commands.append([*(["resume"] if run.exists() else start), run])
+    commands.append(["train", preset, "--seeds", "5", "--resume", "--run-dir", run])
 commands.append(["report", *runs.values(), "--threshold", "15", "--out", out / "report"])
 
 for command in commands:
