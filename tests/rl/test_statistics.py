@@ -90,3 +90,13 @@ def test_a_game_without_a_goal_has_no_success():
 def test_scipys_statistics_load_only_when_they_are_used():
     code = "import sys, arcade_jax.rl.statistics; sys.exit('scipy.stats' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize(("seeds", "others"), [(2, 5), (2, 10), (3, 10)])
+def test_seeds_that_tie_by_chance_are_not_taken_as_certain(seeds, others):
+    scores = np.random.default_rng(0).binomial(4, 0.85, (TRIALS, seeds + others))
+    assert share_declared(scores[:, :seeds], scores[:, seeds:]) <= 0.07
+
+
+def test_seeds_that_are_all_perfect_can_still_be_told_from_poor_ones():
+    assert share_declared([[1, 1, 1]], [[0.48, 0.5, 0.53]]) == 1

@@ -56,7 +56,8 @@ def difference_interval(samples: ArrayLike, baseline: ArrayLike, comparisons: in
     """Banerjee's interval for the difference between the means of two independent groups.
 
     It covers whatever the groups' sizes and variances. Welch's does not: with 2 samples against
-    10, it misses in up to 11% of trials.
+    10, it misses in up to 11% of trials. Samples may tie by chance, so a group of identical ones
+    is given the other group's deviation.
 
     Args:
         samples: `[N]`.
@@ -66,17 +67,28 @@ def difference_interval(samples: ArrayLike, baseline: ArrayLike, comparisons: in
     groups = np.asarray(samples), np.asarray(baseline)
     if min(map(len, groups)) < 2:
         return [None, None]
-    margins = [margin(group, _ALPHA / comparisons) for group in groups]
+    deviations = [_deviation(group) for group in groups]
+    margins = [
+        _margin(own or max(deviations), len(group), _ALPHA / comparisons)
+        for group, own in zip(groups, deviations, strict=True)
+    ]
     return _around(groups[0].mean() - groups[1].mean(), np.hypot(*margins))
 
 
-def margin(samples: ArrayLike, alpha: float = _ALPHA) -> np.ndarray:
+def margin(samples: ArrayLike) -> np.ndarray:
     """Half the width of Student's interval, `[...]`, for `[N >= 2, ...]`; 0 if all are the same."""
-    samples = np.asarray(samples, np.float64)
-    error = samples.std(0, ddof=1) / np.sqrt(len(samples))
+    samples = np.asarray(samples)
+    return _margin(_deviation(samples), len(samples), _ALPHA)
+
+
+def _deviation(samples: np.ndarray) -> np.ndarray:
     identical = np.ptp(samples, axis=0) <= _ROUNDING * np.abs(samples).max(0)
-    quantile = scipy.special.stdtrit(len(samples) - 1, 1 - alpha / 2)  # of Student's t
-    return np.where(identical, 0, quantile * error)
+    return np.where(identical, 0, samples.std(0, ddof=1))
+
+
+def _margin(deviation: np.ndarray, count: int, alpha: float) -> np.ndarray:
+    quantile = scipy.special.stdtrit(count - 1, 1 - alpha / 2)  # of Student's t
+    return quantile * deviation / np.sqrt(count)
 
 
 def _around(mean: float, half: np.ndarray, low: float = -np.inf, high: float = np.inf) -> Interval:
