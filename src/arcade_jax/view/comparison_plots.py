@@ -27,10 +27,11 @@ def plot_curves(comparison: Comparison, out: Path, *, on_target: bool) -> None:
         grid = np.unique(np.concatenate([steps for steps, _ in curves]))
         grid = grid[(start <= grid) & (grid <= end)]
         scores = np.array([np.interp(grid, *curve) for curve in curves])
-        label = _wrapped(f"{method} (n = {len(curves)})", 90)
+        label = f"{_wrapped(method, 80)} (n = {len(curves)})"
         axes.plot(grid, scores.mean(0), ".-" if len(grid) < 20 else "-", color=colour, label=label)
         if len(curves) > 1:
-            bands.append((grid, scores.mean(0), margin(scores), colour))
+            half = np.ma.masked_equal(margin(scores), 0)  # identical scores give no interval
+            bands.append((grid, scores.mean(0), half, colour))
             for curve in curves:
                 axes.plot(*curve, ".-", color=colour, alpha=0.3, linewidth=0.5, markersize=1.5)
     axes.axhline(comparison.threshold, color="0.4", linestyle=":", linewidth=1, label="threshold")
@@ -50,8 +51,8 @@ def plot_bars(comparison: Comparison, out: Path) -> None:
     """Up to four measures as bars, with the interval and a dot for each seed."""
     rows = comparison.method_rows()
     measures = [measure for measure in _BARS if any(row[f"{measure}_seeds"] for row in rows)]
-    lines = max(_wrapped(method, 13).count("\n") for method in comparison.methods)
-    figure, panels = new_figure(len(measures), width=1 + 0.9 * len(rows), height=3.4 + lines / 8)
+    lines = max(_wrapped(method, 15).count("\n") for method in comparison.methods)
+    figure, panels = new_figure(len(measures), width=1 + 1.1 * len(rows), height=3.4 + lines / 8)
     for axes, measure in zip(panels, measures, strict=True):
         for place, (row, colour) in enumerate(zip(rows, itertools.cycle(COLOURS))):
             values = comparison.values(row["method"], measure)
@@ -61,7 +62,7 @@ def plot_bars(comparison: Comparison, out: Path) -> None:
                 axes.plot(place + spread, values, "o", color=colour, markersize=3.5)
             if None not in row[f"{measure}_ci95"]:
                 axes.plot([place] * 2, row[f"{measure}_ci95"], "k_-", linewidth=1.2)
-        labels = [f"{_wrapped(row['method'], 13)}\nn = {row[f'{measure}_seeds']}" for row in rows]
+        labels = [f"{_wrapped(row['method'], 15)}\nn = {row[f'{measure}_seeds']}" for row in rows]
         axes.set_xticks(range(len(rows)), labels, fontsize=8)
         axes.set_xlim(-0.6, len(rows) - 0.4)
         axes.set_title(MEASURES[measure], fontsize=10)
@@ -99,4 +100,6 @@ def plot_heatmap(comparison: Comparison, out: Path) -> None:
 
 
 def _wrapped(method: str, width: int) -> str:
-    return plain(textwrap.fill(method, width))
+    """Breaks a line between words or after an equals sign, so that no number is split."""
+    lines = textwrap.wrap(method.replace("=", "= "), width, break_long_words=False)
+    return plain("\n".join(lines).replace("= ", "="))
