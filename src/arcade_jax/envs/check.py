@@ -32,7 +32,7 @@ def check_env(env: Env, params: Tree = None, *, num_envs: int = 8, steps: int = 
     def play(key: Array) -> TimeStep:
         def step(state: Tree, key: Array) -> tuple[Tree, TimeStep]:
             action_key, step_key = jax.random.split(key)
-            action = jax.random.randint(action_key, (), 0, env.num_actions)
+            action = jax.random.randint(action_key, (), 0, env.num_actions, np.int32)
             return env.step(step_key, state, action, params)
 
         reset_key, key = jax.random.split(key)

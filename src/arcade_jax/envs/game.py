@@ -14,9 +14,9 @@ from jax.typing import ArrayLike
 from arcade_jax.envs import frame_stack
 from arcade_jax.envs.arrays import select
 from arcade_jax.envs.env import TimeStep, Tree
-from arcade_jax.envs.params import Params
+from arcade_jax.envs.params import Params, whole_option
 from arcade_jax.envs.rewards import Reward, Transition
-from arcade_jax.errors import InputError, require_whole
+from arcade_jax.errors import InputError
 
 MAX_FRAME_STACK = 64
 
@@ -124,7 +124,7 @@ class GameEnv:
     reward: Reward | None = None
 
     def __post_init__(self) -> None:
-        require_whole("frame_stack", self.frame_stack, 1, MAX_FRAME_STACK)
+        whole_option(self, "frame_stack", 1, MAX_FRAME_STACK)
         specs = jax.tree.leaves(self.game.observation_spec)
         if self.frame_stack > 1 and not any(spec.is_image for spec in specs):
             raise InputError("frame_stack must be 1 for an observation that holds no image")
@@ -158,12 +158,14 @@ class GameEnv:
         action = jnp.clip(action, 0, self.num_actions - 1).astype(jnp.int32)
         # Only one of the two outcomes is kept, so they can share the key. Choosing before
         # observing builds one observation a step, which is most of a step's cost.
+        shared_key = jax.random.clone(key)
         game, reward = self.game.step(key, state.game, action, params)
         if self.reward:
             before, after = self.game.status(state.game), self.game.status(game)
             transition = Transition(reward, action, before, after, state.game, game, params)
-            reward = jnp.asarray(self.reward.function(transition), jnp.float32)
-        game = select(state.over, self.game.reset(key, params), game)
+            reward = self.reward.function(transition)
+        reward = jnp.asarray(reward, jnp.float32)
+        game = select(state.over, self.game.reset(shared_key, params), game)
         steps, reward = select(state.over, (0, 0.0), (state.steps + 1, reward))
         history, obs = frame_stack.push(
             state.history, self.game.observe(game), state.over, self.frame_stack

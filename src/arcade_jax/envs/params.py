@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from arcade_jax.errors import InputError, require_known
+from arcade_jax.errors import InputError, require_known, require_whole
 
 _LARGEST = 2**31 - 1
 
@@ -16,6 +16,14 @@ def setting(default: float, *, low: float = -_LARGEST, high: float = _LARGEST) -
     """Declares a field of `Params`: int32 if `default` is an int, else float32."""
     dtype = np.int32 if isinstance(default, int) else np.float32
     return dataclasses.field(default=dtype(default), metadata={"range": (low, high)})
+
+
+def whole_option(owner: object, name: str, low: int, high: int) -> None:
+    """Checks a frozen dataclass's integer field, and stores a NumPy integer as Python's."""
+    value = getattr(owner, name)
+    value = int(value) if isinstance(value, np.integer) else value
+    require_whole(name, value, low, high)
+    object.__setattr__(owner, name, value)
 
 
 @dataclass_transform(frozen_default=True)

@@ -12,6 +12,7 @@ from jax import Array
 from arcade_jax.config.schema import Config
 from arcade_jax.envs.env import Env, TimeStep, Tree, blank, bytes_each, size_in_bytes
 from arcade_jax.envs.game import GameEnv
+from arcade_jax.envs.jax_settings import standard_promotion
 from arcade_jax.learners.curriculum import build_curriculum
 from arcade_jax.learners.learner import Inputs
 from arcade_jax.learners.optimizers import COPIES, Optimizer, Trainable
@@ -82,6 +83,7 @@ class Agent(abc.ABC):
             "the network": COPIES * self.weight_bytes,
         }
 
+    @standard_promotion()
     def init(self, key: Array, inputs: Inputs) -> AgentState:
         key, weights_key, games_key, own_key = jax.random.split(key, 4)
         count, curriculum = shards.local(self.learning.num_envs), self.curriculum.init()
@@ -98,6 +100,7 @@ class Agent(abc.ABC):
         )
         return state.replace(own=self.init_own(own_key, state))
 
+    @standard_promotion()
     def update(self, state: AgentState, inputs: Inputs) -> tuple[AgentState, Metrics]:
         key, play_key, learn_key = jax.random.split(state.key, 3)
         progress = state.updates / inputs.total_updates

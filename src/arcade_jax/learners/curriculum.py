@@ -58,7 +58,8 @@ class Curriculum:
     ) -> CurriculumState:
         """Takes in one update's play. `progress` is the run's, once that update is done."""
         if self.config.curriculum == "schedule":
-            return state.replace(stage=jnp.sum(progress >= np.array(self.config.stage_starts[1:])))
+            begun = progress >= np.array(self.config.stage_starts[1:], np.float32)
+            return state.replace(stage=begun.sum(dtype=jnp.int32))
         if self.config.curriculum == "adaptive":
             return self._adapt(state, trajectory)
         return state

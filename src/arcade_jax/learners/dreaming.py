@@ -6,6 +6,7 @@ from jax import Array
 
 from arcade_jax.config.schema import Config
 from arcade_jax.envs.env import Tree, size_in_bytes
+from arcade_jax.envs.jax_settings import standard_promotion
 from arcade_jax.learners.agent import AgentState
 from arcade_jax.learners.fitting import Fit
 from arcade_jax.learners.learner import Inputs
@@ -63,6 +64,7 @@ class Dreamer:
 
 
 @jax.jit
+@standard_promotion()
 def compare_returns(key: Array, policy: DreamPolicy, params: DreamParams) -> dict[str, Array]:
     """The return over one horizon in the real game, and in a dream from the very same state."""
     dream, dreamer = policy.dream, policy.agent.replace(params=params)

@@ -10,6 +10,7 @@ from flax import struct
 from jax import Array
 
 from arcade_jax.envs.env import Tree, blank, bytes_each, size_in_bytes
+from arcade_jax.envs.jax_settings import standard_promotion
 from arcade_jax.learners.learner import Inputs
 from arcade_jax.learners.optimizers import COPIES, Optimizer, Trainable
 from arcade_jax.rl import shards
@@ -67,6 +68,7 @@ class Fit:
             "the world model": COPIES * self.weight_bytes,
         }
 
+    @standard_promotion()
     def init(self, key: Array, inputs: Inputs) -> FitState:
         key, weights_key = jax.random.split(key)
         config, model = self.model.config, self.optimizer.init(self.model.init(weights_key))
@@ -76,6 +78,7 @@ class Fit:
         memory = self.model.blank(len(row.first)).memory
         return FitState(jnp.int32(0), key, model, Windows(frames, frames.obs, memory))
 
+    @standard_promotion()
     def update(self, state: FitState, inputs: Inputs) -> tuple[FitState, Metrics]:
         key, sample_key, loss_key = jax.random.split(state.key, 3)
         windows = self._next_windows(sample_key, inputs.data.training, state.last)

@@ -25,7 +25,7 @@ class LevelCurriculum:
     total: int
 
     def init(self) -> Array:
-        return jnp.ones(self.total)
+        return jnp.ones(self.total, jnp.float32)
 
     def params_of(self, failures: Array, params: Tree) -> ParamsOf:
         """Shares the episodes between the two groups, and within each by failure rate."""

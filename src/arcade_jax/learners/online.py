@@ -10,6 +10,7 @@ from jax import Array
 
 from arcade_jax.config.schema import Config
 from arcade_jax.envs.env import Tree
+from arcade_jax.envs.jax_settings import standard_promotion
 from arcade_jax.errors import InputError
 from arcade_jax.learners.agent import AgentState
 from arcade_jax.learners.dreaming import Dreamer
@@ -65,6 +66,7 @@ class OnlineDreamer:
         replay = self.rows * self.config.real_envs * bytes_a_frame(self.specs)
         return self.dreamer.footprint | {"replay_capacity": replay}
 
+    @standard_promotion()
     def init(self, key: Array, inputs: Inputs) -> OnlineState:
         key, fit_key, agent_key, play_key = jax.random.split(key, 4)
         fit, envs = self.fit.init(fit_key, inputs), self.config.real_envs
@@ -76,6 +78,7 @@ class OnlineDreamer:
         replay = Replay.empty(self.specs, rows=self.rows, envs=envs)
         return OnlineState(key, recording, replay, fit, agent)
 
+    @standard_promotion()
     def update(self, state: OnlineState, inputs: Inputs) -> tuple[OnlineState, Metrics]:
         config, (key, starts_key) = self.config, jax.random.split(state.key)
         policy = self.export(state, inputs).replace(greedy=False)
@@ -105,6 +108,7 @@ class OnlineDreamer:
         return inputs.replace(data=DreamParams(weights, blank_starts(self.model)))
 
     @functools.partial(jax.jit, static_argnums=0)
+    @standard_promotion()
     def _held_out(self, key: Array, policy: DreamPolicy) -> Replay:
         recording = Recording.begin(key, policy, policy.env, _HELD_OUT_GAMES)
         replay = Replay.empty(self.specs, rows=_HELD_OUT_STEPS, envs=_HELD_OUT_GAMES)

@@ -8,6 +8,7 @@ from flax import struct
 from jax.typing import ArrayLike
 
 from arcade_jax.envs.env import Tree
+from arcade_jax.envs.jax_settings import in_32_bits
 from arcade_jax.rl import shards
 
 COPIES = 4  # of the weights in training: themselves, their gradients, and two moments
@@ -34,6 +35,7 @@ class Optimizer:
             rule = optax.partition({True: muon, False: optax.flatten(rule)}, _is_hidden_matrix)
         self._rule = optax.chain(optax.clip_by_global_norm(max_gradient_norm), rule)
 
+    @in_32_bits
     def init(self, weights: Tree) -> Trainable:
         return Trainable(weights, self._rule.init(weights))
 
@@ -42,7 +44,7 @@ class Optimizer:
     ) -> tuple[Trainable, Tree]:
         """Takes a step down `loss(weights, batch)`, which returns its shard's share and metrics."""
         gradients, metrics = jax.grad(loss, has_aux=True)(trainable.weights, batch)
-        steps, moments = self._rule.update(
+        steps, moments = in_32_bits(self._rule.update)(
             shards.total(gradients), trainable.moments, trainable.weights
         )
         return Trainable(optax.tree.add_scale(trainable.weights, rate, steps), moments), metrics

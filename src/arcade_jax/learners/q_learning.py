@@ -33,10 +33,8 @@ class QLearner(Agent):
     ) -> tuple[Array, Array]:
         """Returns ε-greedy actions, and the value of the greedy ones."""
         values, best = self.network.run(weights, pooled)
-        action = at_random(
-            luck, values.argmax(axis=1), self.epsilon(progress), self.env.num_actions
-        )
-        return action, best
+        greedy = values.argmax(axis=1).astype(jnp.int32)
+        return at_random(luck, greedy, self.epsilon(progress), self.env.num_actions), best
 
     def loss(self, weights: Tree, batch: Sample) -> tuple[Array, Metrics]:
         value = value_of(self.network.run(weights, batch.obs)[0], batch.action)
@@ -46,4 +44,4 @@ class QLearner(Agent):
 
 def value_of(values: Array, action: Array) -> Array:
     """Picks from `[B, A]` by `[B]`. A product's gradient is quicker than a gather's."""
-    return jnp.sum(values * jax.nn.one_hot(action, values.shape[1]), axis=1)
+    return jnp.sum(values * jax.nn.one_hot(action, values.shape[1], dtype=values.dtype), axis=1)

@@ -76,9 +76,8 @@ class RND:
     def learn(self, key: Array, state: RNDState, obs: Tree) -> tuple[RNDState, Metrics]:
         """Takes one gradient step on a random quarter of `obs` `[T, B, ...]`."""
         steps, envs = jax.tree.leaves(obs)[0].shape[:2]
-        rows = jax.vmap(
-            lambda key: jax.random.randint(key, (max(steps // _TRAINING_SHARE, 1),), 0, steps)
-        )(shards.keys(key, envs))
+        keys, count = shards.keys(key, envs), max(steps // _TRAINING_SHARE, 1)
+        rows = jax.vmap(lambda key: jax.random.randint(key, (count,), 0, steps, jnp.int32))(keys)
         sample = take(obs, (rows.T * envs + jnp.arange(envs)).ravel())
 
         def loss(weights: Tree, sample: Tree) -> tuple[Array, Metrics]:

@@ -12,6 +12,7 @@ from jax.typing import DTypeLike
 from arcade_jax import registry
 from arcade_jax.config.schema import Config
 from arcade_jax.envs.env import Env, Tree, blank
+from arcade_jax.envs.jax_settings import in_32_bits, standard_promotion
 from arcade_jax.errors import InputError
 from arcade_jax.nets.memory import GRU, NO_ACTION, Memory
 from arcade_jax.nets.torsos import MLP, dense, mean_over_actions
@@ -30,6 +31,7 @@ class ActorCritic(nn.Module):
     dtype: DTypeLike = jnp.float32
 
     @nn.nowrap
+    @standard_promotion()
     def pool(self, obs: Tree) -> Tree:
         """Applies the torso's fixed `pool` method, if it has one. Rollouts store the result."""
         return self.torso.pool(obs) if hasattr(self.torso, "pool") else obs
@@ -89,6 +91,7 @@ class ActorCritic(nn.Module):
         return outputs, outputs.max(axis=1)
 
     @nn.nowrap
+    @standard_promotion()
     def step(
         self, weights: Tree, pooled: Tree, memory: Memory, first: Tree
     ) -> tuple[Array, Array, Memory]:
@@ -108,11 +111,12 @@ class ActorCritic(nn.Module):
     def blank_memory(self, count: int) -> Memory:
         actions = jnp.full((count, self.previous_actions), NO_ACTION, jnp.int32)
         return Memory(
-            hidden=jnp.zeros((count, self.recurrent)) if self.recurrent else None,
+            hidden=jnp.zeros((count, self.recurrent), jnp.float32) if self.recurrent else None,
             actions=actions if self.previous_actions else None,
         )
 
     @nn.nowrap
+    @in_32_bits
     def initial_weights(self, key: Array, env: Env) -> Tree:
         pooled = self.pool(blank(env.observation_spec, 1))
         return self.init(key, pooled, self.blank_memory(1), jnp.ones(1, bool))["params"]

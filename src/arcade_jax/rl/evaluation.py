@@ -11,6 +11,7 @@ from jax.typing import ArrayLike
 
 from arcade_jax.envs.arrays import select
 from arcade_jax.envs.env import Tree
+from arcade_jax.envs.jax_settings import standard_promotion
 from arcade_jax.rl.policy import Policy
 from arcade_jax.rl.rollout import Games
 
@@ -26,6 +27,7 @@ class Play(struct.PyTreeNode):
     carry: Tree  # the policy's, for each game
 
     @classmethod
+    @standard_promotion()
     def begin(cls, key: Array, policy: Policy, count: int, offset: ArrayLike = 0) -> "Play":
         """Starts the games. If there are levels, they take them in turn from number `offset`."""
         levels = len(policy.env.game.level_names)
@@ -33,7 +35,7 @@ class Play(struct.PyTreeNode):
         def params_of(index: Array) -> Tree:
             if not levels:
                 return policy.params
-            only = jax.nn.one_hot((offset + index) % levels, levels)
+            only = jax.nn.one_hot((offset + index) % levels, levels, dtype=jnp.float32)
             return policy.params.replace(level_weights=only)
 
         reset_key, key = jax.random.split(key)
@@ -50,7 +52,8 @@ class Play(struct.PyTreeNode):
         now = self.games.timestep
         keys = jax.random.split(jax.random.fold_in(self.key, 1), len(now.first) + 1)
         carry, outputs, _ = jax.vmap(policy.think)(keys[1:], self.carry, now.obs, now.first)
-        action = jnp.where(forced < 0, jax.vmap(policy.choose)(keys[1:], outputs), forced)
+        chosen = jax.vmap(policy.choose)(jax.random.clone(keys[1:]), outputs)
+        action = jnp.where(forced < 0, chosen, jnp.int32(forced))
         games = self.games.step(self.game_keys, policy.env, lambda _: policy.params, action)
         return Play(keys[0], games, jax.vmap(policy.remember)(carry, action)), action
 

@@ -15,4 +15,4 @@ def at_random(luck: Array, actions: Array, share: Array, num_actions: int) -> Ar
 def by_probability(luck: Array, logits: Array) -> Array:
     """Samples from the softmax of `[B, A]` logits, by inverting its distribution function."""
     below = jnp.cumsum(jax.nn.softmax(logits), axis=1)
-    return jnp.sum(below[:, :-1] <= luck[:, None] * below[:, -1:], axis=1)
+    return jnp.sum(below[:, :-1] <= luck[:, None] * below[:, -1:], axis=1, dtype=jnp.int32)

@@ -25,7 +25,9 @@ def deal(key: Array, steps: int, envs: int, hands: int) -> Array:
     height = hands // width
     chex.assert_is_divisible(steps, height)
     chex.assert_is_divisible(envs, width)
-    draw = functools.partial(jax.random.randint, shape=(steps // height,), minval=0, maxval=hands)
+    draw = functools.partial(
+        jax.random.randint, shape=(steps // height,), minval=0, maxval=hands, dtype=jnp.int32
+    )
     starts = jax.vmap(draw, out_axes=1)(shards.keys(key, envs // width))
     row, column = jnp.divmod((starts + jnp.arange(hands)[:, None, None]) % hands, width)
     corners = envs * jnp.arange(0, steps, height)[:, None] + jnp.arange(0, envs, width)

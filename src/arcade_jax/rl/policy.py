@@ -8,6 +8,7 @@ from jax import Array
 
 from arcade_jax.envs.env import Tree
 from arcade_jax.envs.game import GameEnv
+from arcade_jax.envs.jax_settings import standard_promotion
 from arcade_jax.nets.actor_critic import ActorCritic
 
 
@@ -62,9 +63,10 @@ class Policy(struct.PyTreeNode):
         outputs, value, carry = self.network.step(self.weights, pooled, carry, starts)
         return carry, outputs[0], value[0]
 
+    @standard_promotion()
     def choose(self, key: Array, outputs: Array, *, greedy: bool | None = None) -> Array:
         """Picks an action from what `think` returned."""
-        distribution = distrax.Categorical(outputs)
+        distribution = distrax.Categorical(outputs, dtype=jnp.int32)
         if self.greedy if greedy is None else greedy:
             return distribution.mode()
         return distribution.sample(seed=key)

@@ -109,11 +109,12 @@ class Replay(struct.PyTreeNode):
         """
         envs = len(self.packed.first)
         drawn = count if death_weight == 1 else _CANDIDATES * count
-        start = jax.random.randint(key, (drawn,), 0, (self.filled - length + 1) * envs)
+        start = jax.random.randint(key, (drawn,), 0, (self.filled - length + 1) * envs, jnp.int32)
         places = self._places(*jnp.divmod(start, envs), length)
         if death_weight == 1:
             return places
-        weights = jnp.where(self.packed.died.ravel()[places[:, 1:]].any(axis=1), death_weight, 1.0)
+        deadly = self.packed.died.ravel()[places[:, 1:]].any(axis=1)
+        weights = jnp.where(deadly, np.float32(death_weight), 1.0)
         return jax.random.choice(jax.random.fold_in(key, 1), places, (count,), p=weights)
 
     def draw_evenly(self, keys: Array, *, length: int) -> Array:

@@ -35,7 +35,7 @@ class Coder(nn.Module):
     @nn.nowrap
     def encode_action(self, action: Array) -> Array:
         """Scaled, so that the one action is not lost among the many other inputs."""
-        return 5 * jax.nn.one_hot(action, self.num_actions)
+        return 5 * jax.nn.one_hot(action, self.num_actions, dtype=jnp.float32)
 
 
 class Encoder(Coder):
@@ -130,7 +130,7 @@ def _beside_chosen(rows: Array, action: Array) -> Array:
     Layers that are shared by the rows then learn from any action what holds for them all.
     """
     rows = rows.swapaxes(0, 1)
-    taken = jax.nn.one_hot(action, len(rows), axis=0)[..., None]
+    taken = jax.nn.one_hot(action, len(rows), dtype=jnp.float32, axis=0)[..., None]
     chosen = len(rows) * mean_over_actions(rows * taken)
     return jnp.concatenate([rows, jnp.broadcast_to(chosen, rows.shape), 3 * taken], axis=-1)
 

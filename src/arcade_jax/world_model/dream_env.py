@@ -11,6 +11,7 @@ from jax import Array
 
 from arcade_jax.envs.arrays import at, merge_axes, select
 from arcade_jax.envs.env import Spec, TimeStep, Tree
+from arcade_jax.envs.jax_settings import standard_promotion
 from arcade_jax.rl.replay import Replay
 from arcade_jax.world_model import likelihoods
 from arcade_jax.world_model.recording import recorded_spec
@@ -43,6 +44,7 @@ class DreamState(struct.PyTreeNode):
 
 
 @functools.partial(jax.jit, static_argnums=0)
+@standard_promotion()
 def find_starts(model: RSSM, weights: Tree, key: Array, replay: Replay) -> Starts:
     """Filters random windows, and keeps their later states, which have seen enough."""
     length, specs = model.config.window_length, recorded_spec(model.env)
@@ -119,9 +121,9 @@ class DreamEnv:
         return state, self._emit(state, jnp.where(over, 0, reward), discount)
 
     def _start(self, key: Array, params: DreamParams) -> tuple[DreamState, Array]:
-        index = jax.random.randint(key, (1,), 0, len(params.starts.terminated))
+        index = jax.random.randint(key, (1,), 0, len(params.starts.terminated), jnp.int32)
         start = at(params.starts, index)
-        sample = jax.nn.one_hot(start.classes, self.model.config.latent_classes)
+        sample = jax.nn.one_hot(start.classes, self.model.config.latent_classes, dtype=jnp.float32)
         latent = Latent(start.memory.astype(jnp.float32), sample, start.frame)
         return DreamState(latent, jnp.int32(0)), jnp.float32(~start.terminated[0])
 

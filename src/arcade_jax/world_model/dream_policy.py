@@ -51,4 +51,5 @@ class DreamPolicy(Policy):
         return carry.replace(agent=agent), outputs, value
 
     def remember(self, carry: DreamCarry, action: Array) -> DreamCarry:
+        action = jnp.asarray(action, jnp.int32)
         return carry.replace(action=action, agent=self.agent.remember(carry.agent, action))

@@ -9,6 +9,7 @@ import optax
 from jax import Array
 
 from arcade_jax.envs.env import Spec
+from arcade_jax.envs.jax_settings import standard_promotion
 
 _SMOOTHING = 0.004  # smaller errors in a real value, scaled to [-1, 1], count as squares
 _REWARD_RANGE = 7.0  # in symlog: rewards up to about 1,000
@@ -17,7 +18,7 @@ _REWARD_RANGE = 7.0  # in symlog: rewards up to about 1,000
 def to_input(spec: Spec, value: Array) -> Array:
     """A leaf as network input: one-hot, or moved into [-1, 1]. Unbounded values take a symlog."""
     if spec.kind == "categorical":
-        return jax.nn.one_hot(value, int(spec.high) + 1)
+        return jax.nn.one_hot(value, int(spec.high) + 1, dtype=jnp.float32)
     value = value.astype(jnp.float32)
     if spec.kind == "binary":
         return value
@@ -63,13 +64,14 @@ def reward_loss(logits: Array, reward: Array) -> Array:
     return optax.softmax_cross_entropy(logits, two_hot)
 
 
+@standard_promotion()
 def expected_reward(logits: Array) -> Array:
     """The mean of the distribution over bins."""
     return jax.nn.softmax(logits) @ _reward_bins(logits.shape[-1])
 
 
 def _reward_bins(count: int) -> Array:
-    return _symexp(jnp.linspace(-_REWARD_RANGE, _REWARD_RANGE, count))
+    return _symexp(jnp.linspace(-_REWARD_RANGE, _REWARD_RANGE, count, dtype=jnp.float32))
 
 
 def _symlog(value: Array) -> Array:

@@ -9,6 +9,7 @@ from jax import Array
 
 from arcade_jax.envs.arrays import at, merge_axes
 from arcade_jax.envs.env import Spec, Tree
+from arcade_jax.envs.jax_settings import standard_promotion
 from arcade_jax.rl.metrics import Mean
 from arcade_jax.rl.replay import Frames, Replay
 from arcade_jax.world_model.recording import recorded_spec
@@ -53,6 +54,7 @@ def foresee(model: RSSM, weights: Tree, key: Array, frames: Frames) -> tuple[Tre
 
 
 @functools.partial(jax.jit, static_argnums=0)
+@standard_promotion()
 def measure(model: RSSM, weights: Tree, key: Array, replay: Replay) -> dict[str, Mean]:
     """Open-loop errors beside those of copying the last frame, and how well deaths are foreseen.
 

@@ -18,6 +18,7 @@ from arcade_jax.config.schema import WorldConfig
 from arcade_jax.envs.arrays import merge_axes
 from arcade_jax.envs.env import Tree, blank
 from arcade_jax.envs.game import GameEnv
+from arcade_jax.envs.jax_settings import in_32_bits, standard_promotion
 from arcade_jax.nets.torsos import flatten
 from arcade_jax.rl.replay import Frames
 from arcade_jax.world_model import likelihoods
@@ -60,6 +61,7 @@ class RSSM:
     env: GameEnv
     dtype: Any = jnp.float32
 
+    @in_32_bits
     def init(self, key: Array) -> Tree:
         """Random weights, with an entry for each part."""
         keys, weights = iter(jax.random.split(key, len(self._parts))), {}
@@ -86,8 +88,8 @@ class RSSM:
         """The state before an episode's first frame."""
         config = self.config
         return Latent(
-            memory=jnp.zeros((count, config.memory_size)),
-            sample=jnp.zeros((count, config.latent_variables, config.latent_classes)),
+            memory=jnp.zeros((count, config.memory_size), jnp.float32),
+            sample=jnp.zeros((count, config.latent_variables, config.latent_classes), jnp.float32),
             frame=blank(self.env.observation_spec, count),
         )
 
@@ -95,15 +97,17 @@ class RSSM:
         """Encodes an observation as `[B, model_hidden]`."""
         return self._apply(weights, "encoder", frame)
 
+    @standard_promotion()
     def observe(
         self, weights: Tree, key: Array, latent: Latent, action: Array, obs: Tree, first: Array
     ) -> Latent:
         """Takes in a real frame, and the action that led to it."""
         cause = self._cause(weights, self.embed(weights, latent.frame), latent.frame, action)
-        noise = jax.random.gumbel(key, latent.sample.shape)
+        noise = _noise(key, latent.sample.shape)
         inputs = (cause, self.embed(weights, obs), first, noise)
         return Latent(*self._filter_step(weights, (latent.memory, latent.sample), inputs)[0], obs)
 
+    @standard_promotion()
     def filter(
         self, weights: Tree, keys: Array, frames: Frames, memory: Array | None = None
     ) -> Filtered:
@@ -114,7 +118,7 @@ class RSSM:
         before = jax.tree.map(lambda x: jnp.concatenate([x[:count], x[:-count]]), (embeddings, obs))
         causes = self._cause(weights, before[0], before[1], action).reshape(steps, count, -1)
         embeddings = embeddings.reshape(steps, count, -1)
-        draw = functools.partial(jax.random.gumbel, shape=(steps, *start.sample.shape[1:]))
+        draw = functools.partial(_noise, shape=(steps, *start.sample.shape[1:]))
         noise = jax.vmap(draw, out_axes=1)(keys)
         memories, samples, posteriors = jax.lax.scan(
             functools.partial(self._filter_step, weights),
@@ -123,11 +127,12 @@ class RSSM:
         )[1]
         return Filtered(Latent(memories, samples, frames.obs), posteriors, causes, embeddings)
 
+    @standard_promotion()
     def imagine(self, weights: Tree, key: Array, latent: Latent, action: Array) -> Latent:
         """Steps forward with no frame to go by."""
         cause = self._cause(weights, self.embed(weights, latent.frame), latent.frame, action)
         memory = self._apply(weights, "core", latent.memory, _join(latent.sample, cause))
-        sample = _sample(self.prior(weights, memory), jax.random.gumbel(key, latent.sample.shape))
+        sample = _sample(self.prior(weights, memory), _noise(key, latent.sample.shape))
         guess = Latent(memory, sample, None)
         frame = self._likeliest(weights, "obs", guess, cause, latent.frame, action)
         return guess.replace(frame=frame)
@@ -136,6 +141,7 @@ class RSSM:
         """Log-probabilities `[B, V, K]` of the next sample, before its frame is seen."""
         return self._distribution(self._apply(weights, "prior", memory))
 
+    @standard_promotion()
     def outcome(self, weights: Tree, latent: Latent) -> Outcome:
         """Reads the memory alone, which holds the last state and the action.
 
@@ -154,6 +160,7 @@ class RSSM:
         """
         return self._apply(weights, part, _join(latent.memory, latent.sample, clue), last, action)
 
+    @standard_promotion()
     def scene(self, weights: Tree, latent: Latent, last: Tree, action: Array) -> Tree:
         """The likeliest scene of a state, given the one before."""
         embedding = self.embed(weights, latent.frame)
@@ -211,8 +218,12 @@ def _join(*arrays: Array) -> Array:
     return flatten(arrays)
 
 
+def _noise(key: Array, shape: tuple[int, ...]) -> Array:
+    return jax.random.gumbel(key, shape, jnp.float32)
+
+
 def _sample(log_probabilities: Array, gumbel_noise: Array) -> Array:
     """A one-hot sample whose gradient is that of the probabilities."""
     scores, probabilities = log_probabilities + gumbel_noise, jnp.exp(log_probabilities)
-    chosen = jax.nn.one_hot(scores.argmax(axis=-1), scores.shape[-1])
+    chosen = jax.nn.one_hot(scores.argmax(axis=-1), scores.shape[-1], dtype=scores.dtype)
     return chosen + (probabilities - jax.lax.stop_gradient(probabilities))

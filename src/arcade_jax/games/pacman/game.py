@@ -7,6 +7,7 @@ from jax import Array
 
 from arcade_jax.envs.env import Tree
 from arcade_jax.envs.game import Game, Status
+from arcade_jax.envs.jax_settings import methods_in_32_bits
 from arcade_jax.envs.randomness import random_word
 from arcade_jax.errors import require_known
 from arcade_jax.games.pacman import drawing, features, grid, levels, maze, pixels, places, rules
@@ -15,6 +16,7 @@ from arcade_jax.games.pacman.state import PacmanParams, State
 _OBSERVATIONS = {"features": features, "grid": grid, "pixels": pixels, "places": places}
 
 
+@methods_in_32_bits
 @dataclasses.dataclass(frozen=True)
 class Pacman(Game):
     """Pac-Man: a tile game at difficulties 0 to 2, and the arcade's rules at 3."""

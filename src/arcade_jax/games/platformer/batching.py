@@ -14,6 +14,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from arcade_jax.envs.env import Tree
+from arcade_jax.envs.jax_settings import in_32_bits
 
 Function: TypeAlias = Callable[[Tree, Tree], Tree]
 
@@ -23,6 +24,7 @@ def batch_last(function: Function) -> Function:
     wrapped = jax.custom_batching.custom_vmap(function)
 
     @wrapped.def_vmap
+    @in_32_bits  # `vmap` of `jit` calls it after the game's own method has returned
     def whole_batch(size: int, batched: Tree, own: Tree, shared: Tree) -> tuple[Tree, Tree]:
         def fill(leaf: Array, is_batched: bool) -> Array:
             return leaf if is_batched else jnp.broadcast_to(leaf, (size, *leaf.shape))

@@ -14,9 +14,10 @@ from jax import Array
 from arcade_jax.envs.arrays import look_up, once
 from arcade_jax.envs.env import Tree
 from arcade_jax.envs.game import Game, Status
-from arcade_jax.envs.params import Params, setting
+from arcade_jax.envs.jax_settings import methods_in_32_bits
+from arcade_jax.envs.params import Params, setting, whole_option
 from arcade_jax.envs.randomness import uniform
-from arcade_jax.errors import InputError, require_known, require_whole
+from arcade_jax.errors import InputError, require_known
 from arcade_jax.games.platformer import bank, catalogue, controls, drawing, pixels, rules, view
 from arcade_jax.games.platformer.bank import Bank
 from arcade_jax.games.platformer.batching import batch_last
@@ -51,6 +52,7 @@ class PlatformerParams(Params):
         return super().replace(**changes)
 
 
+@methods_in_32_bits
 @dataclasses.dataclass(frozen=True)
 class Platformer(Game):
     """One life in one level, from the start to the flag.
@@ -70,9 +72,10 @@ class Platformer(Game):
 
     def __post_init__(self) -> None:
         require_known("platformer obs", self.obs, _OBSERVATIONS)
-        if not (isinstance(self.actions, int) and self.actions in controls.SUBSETS):
+        if not (isinstance(self.actions, int | np.integer) and self.actions in controls.SUBSETS):
             raise InputError(f"actions must be 5, 7 or 12, not {self.actions!r}")
-        require_whole("frame_skip", self.frame_skip, 1, MAX_FRAME_SKIP)
+        object.__setattr__(self, "actions", int(self.actions))
+        whole_option(self, "frame_skip", 1, MAX_FRAME_SKIP)
         requests = self.levels if isinstance(self.levels, tuple | list) else [self.levels]
         if not all(isinstance(request, str | os.PathLike) for request in requests):
             raise InputError(f"levels must be one or more names or paths, not {self.levels!r}")

@@ -13,6 +13,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from arcade_jax.envs.jax_settings import in_32_bits
 from arcade_jax.games.platformer import view
 from arcade_jax.games.platformer.game import Platformer, PlatformerParams
 from arcade_jax.games.platformer.state import FINISHED, PLAYING, State
@@ -44,6 +45,7 @@ SCRIPTS = [
 ]
 
 
+@in_32_bits
 def success_rates(game: Platformer, scripts: Sequence[Script], episodes: int = 20) -> np.ndarray:
     """The share of episodes that reach the flag, `[script, level]`."""
     levels = jnp.arange(len(game.level_names), dtype=jnp.int32).repeat(episodes)

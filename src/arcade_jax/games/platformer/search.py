@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array
 
 from arcade_jax.envs.arrays import at
+from arcade_jax.envs.jax_settings import in_32_bits
 from arcade_jax.games.platformer import catalogue, controls
 from arcade_jax.games.platformer.game import Platformer, PlatformerParams
 from arcade_jax.games.platformer.kinds import TILE_BITS
@@ -24,6 +25,7 @@ _TRIED = np.array(
 )
 
 
+@in_32_bits
 def solve(
     game: Platformer, *, width: int = 64, max_steps: int = 1000
 ) -> dict[str, list[int] | None]:

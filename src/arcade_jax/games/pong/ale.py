@@ -9,6 +9,7 @@ import numpy as np
 
 from arcade_jax.envs.env import TimeStep
 from arcade_jax.envs.game import GameEnv
+from arcade_jax.envs.jax_settings import in_32_bits
 from arcade_jax.errors import InputError, require_extra
 from arcade_jax.games.pong import features, rules
 from arcade_jax.games.pong.game import Pong, PongParams
@@ -51,7 +52,8 @@ class RealPong:
             for values in zip(*(np.broadcast_to(x, num_envs) for x in settings), strict=True)
         ]
         self._seeds = np.random.default_rng(seed)
-        self._features = jax.jit(jax.vmap(features.features)) if env.game.obs == "state" else None
+        observe = in_32_bits(jax.jit(jax.vmap(features.features)))
+        self._features = observe if env.game.obs == "state" else None
 
     def reset(self) -> TimeStep:
         """Starts a new match in every env."""
@@ -106,7 +108,7 @@ class Match:
         )
         self._ale = emulator.unwrapped.ale
         self._pixels = game.obs == "pixels"
-        self._opening = jax.device_get(rules.start(params.mode, params.difficulty))
+        self._opening = jax.device_get(in_32_bits(rules.start)(params.mode, params.difficulty))
         self._knobs: collections.deque[int] = collections.deque(maxlen=2)
         # A wrapper deep-copies its arguments, and a bound method would take the emulator along.
         emulator = wrappers.TransformObservation(emulator, lambda x: self._note_knob(x), None)

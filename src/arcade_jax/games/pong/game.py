@@ -12,9 +12,10 @@ from jax import Array
 
 from arcade_jax.envs.env import Spec
 from arcade_jax.envs.game import Game, Status
-from arcade_jax.envs.params import Params, setting
+from arcade_jax.envs.jax_settings import methods_in_32_bits
+from arcade_jax.envs.params import Params, setting, whole_option
 from arcade_jax.envs.randomness import random_word, uniform
-from arcade_jax.errors import require_known, require_whole
+from arcade_jax.errors import require_known
 from arcade_jax.games.pong import features, memory, picture, pixels, rules
 
 FRAMES_PER_SECOND = 60
@@ -43,6 +44,7 @@ class PongState(struct.PyTreeNode):
         return memory.unpack(self.now)
 
 
+@methods_in_32_bits
 @dataclasses.dataclass(frozen=True)
 class Pong(Game):
     """Atari Pong, to 21 points.
@@ -61,8 +63,8 @@ class Pong(Game):
 
     def __post_init__(self) -> None:
         require_known("pong obs", self.obs, ("state", "pixels"))
-        require_whole("frame_skip", self.frame_skip, 1, MAX_FRAME_SKIP)
-        require_whole("size", self.size, MIN_SIZE, picture.WIDTH)
+        whole_option(self, "frame_skip", 1, MAX_FRAME_SKIP)
+        whole_option(self, "size", MIN_SIZE, picture.WIDTH)
 
     @property
     def action_names(self) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from jax import Array
 
 from arcade_jax.envs.env import Spec
 from arcade_jax.envs.game import Game, Status
+from arcade_jax.envs.jax_settings import methods_in_32_bits
 from arcade_jax.envs.params import setting
 from arcade_jax.games.pong import picture, rules, thumbnail
 from arcade_jax.games.pong.game import Pong, PongParams, PongState
@@ -32,6 +33,7 @@ class PongReturnState(struct.PyTreeNode):
     balls: Array  # int32 []; in the whole episode
 
 
+@methods_in_32_bits
 @dataclasses.dataclass(frozen=True)
 class PongReturn(Game):
     """A fixed number of balls come at the player: +10 for each return, and -10 for each miss.
@@ -48,7 +50,8 @@ class PongReturn(Game):
     default_params = PongReturnParams()
 
     def __post_init__(self) -> None:
-        Pong(self.obs, self.frame_skip)  # It checks both.
+        checked = Pong(self.obs, self.frame_skip)
+        object.__setattr__(self, "frame_skip", checked.frame_skip)
 
     @property
     def observation_spec(self) -> Spec:

@@ -8,8 +8,10 @@ from jax import Array
 
 from arcade_jax.envs.env import Tree
 from arcade_jax.envs.game import Game, Status
+from arcade_jax.envs.jax_settings import methods_in_32_bits
+from arcade_jax.envs.params import whole_option
 from arcade_jax.envs.randomness import random_word
-from arcade_jax.errors import InputError, require_known, require_whole
+from arcade_jax.errors import InputError, require_known
 from arcade_jax.games.snake import drawing, egocentric, features, grid, pixels, rules
 from arcade_jax.games.snake.rules import SnakeParams, State
 
@@ -22,6 +24,7 @@ _ACTION_NAMES = {
 }
 
 
+@methods_in_32_bits
 @dataclasses.dataclass(frozen=True)
 class Snake(Game):
     """Snake, until it crashes or fills the board.
@@ -43,8 +46,8 @@ class Snake(Game):
     def __post_init__(self) -> None:
         require_known("snake obs", self.obs, ("egocentric", "features", "grid", "pixels"))
         require_known("snake actions", self.actions, tuple(_ACTION_NAMES))
-        require_whole("size", self.size, SIZES[0], SIZES[-1])
-        require_whole("view", self.view, VIEWS[0], VIEWS[-1])
+        whole_option(self, "size", SIZES[0], SIZES[-1])
+        whole_option(self, "view", VIEWS[0], VIEWS[-1])
         if self.view not in VIEWS:
             raise InputError(f"view must be odd, not {self.view}")
 
