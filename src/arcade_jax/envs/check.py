@@ -29,16 +29,16 @@ def check_env(env: Env, params: Tree = None, *, num_envs: int = 8, steps: int = 
     ]
     _require(not weak, f"the state needs explicit dtypes, or it is traced twice: {weak}")
 
-    def play(key: Array) -> TimeStep:
-        def step(state: Tree, key: Array) -> tuple[Tree, TimeStep]:
-            action_key, step_key = jax.random.split(key)
-            action = jax.random.randint(action_key, (), 0, env.num_actions, np.int32)
-            return env.step(step_key, state, action, params)
+    def step(state: Tree, key: Array) -> tuple[Tree, TimeStep]:
+        action_key, step_key = jax.random.split(key)
+        action = jax.random.randint(action_key, (), 0, env.num_actions, np.int32)
+        return env.step(step_key, state, action, params)
 
-        reset_key, key = jax.random.split(key)
-        return jax.lax.scan(step, env.reset(reset_key, params)[0], jax.random.split(key, steps))[1]
+    def play(keys: Array) -> TimeStep:
+        states, _ = jax.vmap(lambda key: env.reset(key, params))(keys[0])
+        return jax.lax.scan(jax.vmap(step), states, keys[1:])[1]
 
-    played = jax.device_get(jax.jit(jax.vmap(play, out_axes=1))(jax.random.split(key, num_envs)))
+    played = jax.device_get(jax.jit(play)(jax.random.split(key, (1 + steps, num_envs))))
     _check_observations(played.obs, env.observation_spec)
     _require(np.isfinite(played.reward).all(), "rewards must be finite")
     _require(np.array_equal(played.first[1:], played.last[:-1]), "a reset must follow each ending")

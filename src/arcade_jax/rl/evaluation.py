@@ -51,11 +51,12 @@ class Play(struct.PyTreeNode):
         """Plays one step, and returns its actions. Those in `forced` that are not -1 are taken."""
         now = self.games.timestep
         keys = jax.random.split(jax.random.fold_in(self.key, 1), len(now.first) + 1)
-        carry, outputs, _ = jax.vmap(policy.think)(keys[1:], self.carry, now.obs, now.first)
-        chosen = jax.vmap(policy.choose)(jax.random.clone(keys[1:]), outputs)
+        key, keys = keys[0], keys[1:]
+        carry, outputs, _ = jax.vmap(policy.think)(keys, self.carry, now.obs, now.first)
+        chosen = jax.vmap(policy.choose)(keys, outputs)
         action = jnp.where(forced < 0, chosen, jnp.int32(forced))
         games = self.games.step(self.game_keys, policy.env, lambda _: policy.params, action)
-        return Play(keys[0], games, jax.vmap(policy.remember)(carry, action)), action
+        return Play(key, games, jax.vmap(policy.remember)(carry, action)), action
 
 
 @functools.partial(jax.jit, static_argnames="count")

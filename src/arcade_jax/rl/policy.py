@@ -51,7 +51,8 @@ class Policy(struct.PyTreeNode):
         self, carry: Tree, obs: Tree, *, first: Array | bool = False
     ) -> tuple[Array, Array]:
         """Returns the action probabilities `[A]` and the value, for one env."""
-        _, outputs, value = self.think(jax.random.key(0), carry, obs, first)
+        key = jax.random.key(0, impl="threefry2x32")  # a world model's posterior draws with it
+        _, outputs, value = self.think(key, carry, obs, first)
         return jax.nn.softmax(outputs), value
 
     def think(

@@ -10,6 +10,7 @@ from flax import struct
 from jax import Array
 
 from arcade_jax.envs.env import Env, TimeStep, Tree
+from arcade_jax.envs.jax_settings import standard_promotion
 from arcade_jax.envs.randomness import uniform
 from arcade_jax.rl import shards
 from arcade_jax.rl.metrics import Mean, Metrics
@@ -30,6 +31,7 @@ class Games(struct.PyTreeNode):
     survival: Array  # float32 [B]; the product of its discounts: in a dream, the chance it goes on
 
     @classmethod
+    @standard_promotion()
     def reset(cls, keys: Array, env: Env, params_of: ParamsOf) -> "Games":
         state, timestep = jax.vmap(lambda key, index: env.reset(key, params_of(index)))(
             keys, jnp.arange(len(keys))
@@ -37,6 +39,7 @@ class Games(struct.PyTreeNode):
         zeros = jnp.zeros(len(keys), jnp.int32)
         return cls(state, timestep, zeros.astype(jnp.float32), zeros, timestep.discount)
 
+    @standard_promotion()
     def step(self, keys: Array, env: Env, params_of: ParamsOf, actions: Array) -> "Games":
         state, timestep = jax.vmap(
             lambda key, state, action, index: env.step(key, state, action, params_of(index))
@@ -94,6 +97,7 @@ def rollout(
 
     def step(loop: tuple[Games, Tree], keys: Array) -> tuple[tuple[Games, Tree], Trajectory]:
         before, memory = loop
+        keys = jax.random.clone(keys)  # `jax_debug_key_reuse` takes transposed keys for used ones
         memory, action, record = act(jax.vmap(_luck)(keys), memory, before.timestep)
         games = before.step(keys, env, params_of, action)
         now = games.timestep

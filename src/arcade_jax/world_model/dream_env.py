@@ -112,12 +112,13 @@ class DreamEnv:
     def step(
         self, key: Array, state: DreamState, action: Array, params: DreamParams
     ) -> tuple[DreamState, TimeStep]:
+        shared_key = jax.random.clone(key)  # only one of the two outcomes is kept
         latent = self.model.imagine(params.weights, key, state.latent, action[None])
         outcome = self.model.outcome(params.weights, latent)
         reward = likelihoods.expected_reward(outcome.reward)[0]
         dreamt = DreamState(latent, state.steps + 1), jax.nn.sigmoid(-outcome.terminated[0])
         over = state.steps == self.model.config.horizon
-        state, discount = select(over, self._start(key, params), dreamt)
+        state, discount = select(over, self._start(shared_key, params), dreamt)
         return state, self._emit(state, jnp.where(over, 0, reward), discount)
 
     def _start(self, key: Array, params: DreamParams) -> tuple[DreamState, Array]:

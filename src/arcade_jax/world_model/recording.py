@@ -7,6 +7,7 @@ from jax import Array
 
 from arcade_jax.envs.env import TimeStep
 from arcade_jax.envs.game import GameEnv
+from arcade_jax.envs.jax_settings import standard_promotion
 from arcade_jax.rl.evaluation import Play
 from arcade_jax.rl.policy import Policy
 from arcade_jax.rl.replay import FLAG, Frames, frame_spec
@@ -31,7 +32,8 @@ class Recording(struct.PyTreeNode):
     def begin(
         cls, key: Array, policy: Policy, env: GameEnv, count: int, offset: int = 0
     ) -> "Recording":
-        play, twin = (Play.begin(key, p, count, offset) for p in (policy, policy.replace(env=env)))
+        twin = Play.begin(jax.random.clone(key), policy.replace(env=env), count, offset)
+        play = Play.begin(key, policy, count, offset)
         action = jnp.zeros(count, jnp.int32)
         return cls(play, None if env == policy.env else twin.games, action, action.astype(bool))
 
@@ -39,6 +41,7 @@ class Recording(struct.PyTreeNode):
     def games(self) -> Games:
         return self.twin or self.play.games
 
+    @standard_promotion()
     def step(
         self, policy: Policy, env: GameEnv, forced: Array | int = -1
     ) -> tuple["Recording", Frames]:

@@ -106,7 +106,7 @@ class State(struct.PyTreeNode):
     def elroy(self) -> Array:
         """How often Blinky has sped up as Cruise Elroy: 0, 1 or 2."""
         left, threshold = maze.NUM_DOTS - self.dots_eaten, self.level.elroy_dots
-        stage = (left <= threshold).astype(jnp.int32) + (2 * left <= threshold)
+        stage = (left <= threshold).astype(jnp.int32) + (2 * left <= threshold).astype(jnp.int32)
         return jnp.where(self.house.elroy_suspended, 0, stage)
 
     @property

@@ -1,5 +1,6 @@
 """The platformer's state. Shapes are for one game; see `batching` for the axis that may follow."""
 
+import jax.numpy as jnp
 from flax import struct
 from jax import Array
 
@@ -35,7 +36,7 @@ class Player(struct.PyTreeNode):
     @property
     def height(self) -> Array:
         """The height of the box that things touch."""
-        return (12 * PIXEL) << self.tall
+        return (12 * PIXEL) << self.tall.astype(jnp.int32)
 
 
 class Things(struct.PyTreeNode):
