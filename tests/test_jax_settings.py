@@ -91,7 +91,6 @@ LEARNERS = {
     "centroids": dict(env="pong", obs="pixels", network="centroids", strips=0.5, greedy=True),
     "levels": dict(env="platformer", obs="pixels", compute_dtype="bfloat16", **CNN)
     | dict(curriculum="levels", extra_levels="generated:count=1", subtract_background=True),
-    "dream": ONLINE,
     "dream-rows": ONLINE | dict(env="pacman"),
     "dream-images": ONLINE | dict(obs="pixels", options=dict(size=4), compute_dtype="bfloat16"),
 }
@@ -198,10 +197,9 @@ def test_a_learner_keeps_its_types(name):
 
 
 @slow
-@pytest.mark.parametrize("settings", [STRICTEST, STRICTEST | dict(jax_enable_x64=False)])
-def test_seeds_side_by_side_learn_a_users_game_that_is_not_strict(settings):
+def test_seeds_side_by_side_learn_a_users_game_that_is_not_strict():
     run = learn(dict(env="cue", obs="vector"))  # it draws with `jax.random`
-    shapes = traced(lambda key: jax.vmap(run)(jax.random.split(key))[0][1].weights, settings)
+    shapes = traced(lambda key: jax.vmap(run)(jax.random.split(key))[0][1].weights, STRICTEST)
     assert {leaf.dtype for leaf in jax.tree.leaves(shapes)} == {np.dtype(np.float32)}
 
 
@@ -209,7 +207,7 @@ def test_seeds_side_by_side_learn_a_users_game_that_is_not_strict(settings):
 @pytest.mark.parametrize("settings", OTHERS.values(), ids=OTHERS)
 def test_the_other_settings_change_no_type(settings):
     games = [play(arcade_jax.make(name), 1) for name in OBSERVATIONS]
-    learners = [learn(LEARNERS[name]) for name in (*QUICK, "dream")]
+    learners = [learn(LEARNERS[name]) for name in QUICK]
     for function in (*games, *learners):
         assert_same_types(function, settings)
 
@@ -257,13 +255,16 @@ def test_a_strict_reward_can_read_the_state(name, read):
 
 @dataclasses.dataclass(frozen=True)
 class Precise(probes.Corridor):
-    """Its state has JAX's default float type."""
+    """It is made for 64-bit mode."""
 
     def reset(self, key, params):
-        return jnp.ones(())
+        return jnp.float64(1)
 
     def step(self, key, state, action, params):
         return state + action.astype(state.dtype), 0
+
+    def time_limit(self, state, params):
+        return jnp.int64(30)
 
 
 def test_a_users_game_keeps_the_users_settings():

@@ -14,6 +14,7 @@ from jax.typing import ArrayLike
 from arcade_jax.envs import frame_stack
 from arcade_jax.envs.arrays import select
 from arcade_jax.envs.env import TimeStep, Tree
+from arcade_jax.envs.jax_settings import standard_promotion
 from arcade_jax.envs.params import Params, whole_option
 from arcade_jax.envs.rewards import Reward, Transition
 from arcade_jax.errors import InputError
@@ -187,16 +188,18 @@ class GameEnv:
         reward: ArrayLike,
         params: Tree,
     ) -> tuple[EnvState, TimeStep]:
-        status = self.game.status(game)
+        status, limit = self.game.status(game), self.game.time_limit(game, params)
         steps = jnp.asarray(steps, jnp.int32)
         terminated = jnp.asarray(status.terminated, bool)
+        with standard_promotion():  # a limit may be of any numeric type
+            out_of_time = steps >= limit
         timestep = TimeStep(
             obs=obs,
             reward=jnp.asarray(reward, jnp.float32),
             discount=(~terminated).astype(jnp.float32),
             first=steps == 0,
             terminated=terminated,
-            truncated=~terminated & (steps >= self.game.time_limit(game, params)),
+            truncated=~terminated & out_of_time,
             score=jnp.asarray(status.score, jnp.float32),
             success=jnp.asarray(status.success, bool),
             progress=jnp.asarray(status.progress, jnp.float32),

@@ -95,9 +95,11 @@ def rollout(
     a uniform number for each game.
     """
 
+    # The clones compile to nothing. `jax_debug_key_reuse` takes keys that were transposed, here or
+    # by a `vmap` over seeds, for used ones.
     def step(loop: tuple[Games, Tree], keys: Array) -> tuple[tuple[Games, Tree], Trajectory]:
         before, memory = loop
-        keys = jax.random.clone(keys)  # `jax_debug_key_reuse` takes transposed keys for used ones
+        keys = jax.random.clone(keys)
         memory, action, record = act(jax.vmap(_luck)(keys), memory, before.timestep)
         games = before.step(keys, env, params_of, action)
         now = games.timestep
@@ -114,7 +116,7 @@ def rollout(
 
     split = functools.partial(jax.random.split, num=steps)
     keys = jax.vmap(split, out_axes=1)(shards.keys(key, len(start[0].lengths)))
-    return jax.lax.scan(step, start, keys)
+    return jax.lax.scan(step, start, jax.random.clone(keys))
 
 
 def _luck(key: Array) -> Array:
