@@ -164,7 +164,7 @@ class GameEnv:
         if self.reward:
             before, after = self.game.status(state.game), self.game.status(game)
             transition = Transition(reward, action, before, after, state.game, game, params)
-            reward = self.reward.function(transition)
+            reward = jnp.asarray(self.reward.function(transition))
         reward = jnp.asarray(reward, jnp.float32)
         game = select(state.over, self.game.reset(shared_key, params), game)
         steps, reward = select(state.over, (0, 0.0), (state.steps + 1, reward))

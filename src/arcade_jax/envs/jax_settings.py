@@ -47,5 +47,5 @@ def methods_in_32_bits(cls: _Class) -> _Class:
 def _narrowed(leaf: Any) -> Any:
     if not isinstance(leaf, jax.Array):
         return leaf
-    dtype = jax.dtypes.canonicalize_dtype(leaf.dtype, allow_extended_dtype=True)
+    dtype: Any = jax.dtypes.canonicalize_dtype(leaf.dtype, allow_extended_dtype=True)
     return leaf if dtype == leaf.dtype else leaf.astype(dtype)
