@@ -88,6 +88,9 @@ def test_a_bad_action_is_an_error(action):
         ({"num_envs": 0}, "num_envs must be"),
         ({"render_mode": "ansi"}, "unknown render_mode"),
         ({"render_mode": "rgb_array"}, "no picture"),
+        ({"max_episode_steps": 0}, "max_episode_steps must be"),
+        ({"autoreset_mode": "Samestep"}, "did you mean 'SameStep'"),
+        ({"flatten": True, "scale": False}, "cannot go with scale"),
     ],
 )
 def test_a_bad_keyword_is_named(keywords, message):
@@ -95,12 +98,167 @@ def test_a_bad_keyword_is_named(keywords, message):
         gymnasium.make_vec("Probe/cue-v0", **keywords)
 
 
-def test_a_step_needs_a_reset_and_a_reset_takes_no_options():
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [({"frameskip": 1}, "unexpected keyword argument 'frameskip'"), ({"screen": True}, "picture")],
+)
+def test_a_keyword_that_trainers_only_offer_is_refused_as_they_expect(keywords, message):
+    with pytest.raises(TypeError, match=message):
+        gymnasium.make("Probe/cue-v0", **keywords)
+
+
+def test_a_step_or_a_partial_reset_needs_a_reset():
     envs = gymnasium.make_vec("Probe/cue-v0", 2)
     with pytest.raises(gymnasium.error.ResetNeeded):
         envs.step([0, 0])
-    with pytest.raises(InputError, match="reset_mask"):
-        envs.reset(options={"reset_mask": np.ones(2, bool)})
+    with pytest.raises(gymnasium.error.ResetNeeded):
+        envs.reset(options={"reset_mask": np.array([True, False])})
+
+
+@pytest.mark.parametrize("keywords", [{"length": 1}, {"length": 5, "limit": 1}])
+def test_one_env_stays_ended_until_it_is_reset(keywords):
+    env = gymnasium.make("Probe/cue-v0", step_reward=3.0, **keywords)
+    env.reset(seed=0)
+    obs, reward, *rest = env.step(0)
+    expected = copy.deepcopy((obs, 0, *rest))
+    assert reward >= 3
+    for _ in range(3):
+        obs[...] = 9
+        obs, *rest = env.step(1)
+        np.testing.assert_equal((obs, *rest), expected)
+    env.reset()
+    assert env.step(0)[1] >= 3
+
+
+def test_options_and_attributes_set_params_from_then_on():
+    env = gymnasium.make("Probe/cue-v0", difficulty=1)
+    assert env.get_wrapper_attr("difficulty") == 1
+    env.set_wrapper_attr("difficulty", 2)
+    assert env.reset()[1]["difficulty"] == 2
+    assert env.reset(options={"difficulty": 3})[1]["difficulty"] == 3
+    assert env.reset()[1]["difficulty"] == env.unwrapped.difficulty == 3
+    env.unwrapped.step_reward = 5
+    assert env.step(0)[1] >= 5
+    assert copy.deepcopy(env).reset()[1]["difficulty"] == 3
+    with pytest.raises(InputError, match="obs is fixed"):
+        env.set_wrapper_attr("obs", "image")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"dificulty": 1}, "did you mean 'difficulty'"),
+        ({"length": 0}, "length must be"),
+        ({"length": [1, 2, 3]}, "one for each of 2"),
+        ({"frame_stack": 2}, "frame_stack is fixed"),
+        ({"reset_mask": [1, 0]}, "reset_mask must be"),
+    ],
+)
+def test_a_bad_option_is_named_and_changes_nothing(options, message):
+    envs = gymnasium.make_vec("Probe/cue-v0", 2)
+    with pytest.raises(InputError, match=message):
+        envs.reset(options={"difficulty": 2} | options)
+    assert envs.get_attr("difficulty") == (0, 0)
+
+
+def test_each_env_of_a_batch_can_have_its_own_params():
+    envs = gymnasium.make_vec("Probe/cue-v0", 2)
+    envs.set_attr("difficulty", [1, 2])
+    assert envs.reset()[1]["difficulty"].tolist() == [1, 2]
+    envs.reset(options={"difficulty": 3, "reset_mask": np.array([False, True])})
+    assert envs.get_attr("difficulty") == (1, 3)
+    assert envs.step([0, 0])[4]["difficulty"].tolist() == [1, 3]
+    assert envs.call("get_action_meanings") == (["ZERO", "ONE"],) * 2
+
+
+@pytest.mark.parametrize("mode", gymnasium.vector.AutoresetMode)
+def test_the_batch_plays_as_gymnasiums_own_vector_env_does(mode):
+    keywords = dict(num_envs=3, obs="image", frame_stack=2, max_episode_steps=4)
+    pair = (
+        gymnasium.make_vec("Probe/corridor-v0", autoreset_mode=mode.value, **keywords),
+        gymnasium.make_vec(
+            "Probe/corridor-v0",
+            vectorization_mode="sync",
+            vector_kwargs={"autoreset_mode": mode},
+            **keywords,
+        ),
+    )
+
+    def play(envs):
+        played = [envs.reset(seed=0)]
+        for step, actions in enumerate(np.random.default_rng(0).random((40, 3)) < 0.7):
+            *results, info = envs.step(actions.astype(int))
+            played.append((results, info | {"final_obs": list(info.get("final_obs", ()))}))
+            ended = results[2] | results[3]
+            if step == 20 or (ended.any() and mode.value == "Disabled"):
+                played.append(envs.reset(options={"reset_mask": ended | [True, False, False]}))
+        assert envs.autoreset_mode is envs.metadata["autoreset_mode"] is mode
+        return played
+
+    np.testing.assert_equal(*map(play, pair))
+
+
+def test_with_no_auto_reset_an_ended_env_cannot_be_stepped():
+    envs = gymnasium.make_vec("Probe/cue-v0", 2, autoreset_mode="Disabled")
+    envs.reset()
+    envs.step([0, 0])
+    with pytest.raises(gymnasium.error.ResetNeeded):
+        envs.step([0, 0])
+
+
+def test_an_env_follows_its_own_seed_in_a_list_whatever_the_others_do():
+    envs = gymnasium.make_vec("Probe/cue-v0", 2)
+    first, second = cues(envs, [3, 4])
+    assert cues(envs, [4, 3]) == [second, first] != [first, second]
+    assert cues(envs, [None, 3])[1] == first
+    later = [(cues(envs, [3, 4]), cues(envs, None)) for _ in range(2)]
+    assert later[0] == later[1]
+    env = gymnasium.make("Probe/cue-v0")
+    alone = [env.reset(seed=seed)[0][0] for seed in range(20)]
+    options = {"reset_mask": np.array([True, False])}
+    assert [envs.reset(seed=[seed, 0], options=options)[0][0, 0] for seed in range(20)] == alone
+    with pytest.raises(InputError, match="seed must be"):
+        envs.reset(seed=[1, 2, 3])
+
+
+def test_flatten_joins_the_scaled_arrays():
+    env = gymnasium.make("Probe/nested-v0", flatten=True)
+    obs, parts = env.reset(seed=0)[0], gymnasium.make("Probe/nested-v0").reset(seed=0)[0]
+    assert obs in env.observation_space
+    assert obs.tolist() == [*parts["seen/0"].ravel(), *parts["seen/1"]]
+
+
+@pytest.mark.parametrize("game", ["Pacman", "Pong", "Snake", "Platformer"])
+def test_each_game_has_an_id_for_a_vector_and_one_for_an_image(game):
+    options = {"levels": "1-1"} if game == "Platformer" else {}
+    flat, pixels = (
+        gymnasium.make(f"ArcadeJax/{game}{kind}-v0", **options).observation_space
+        for kind in ("Flat", "Pixels")
+    )
+    assert (len(flat.shape), flat.dtype) == (1, np.float32)
+    assert (len(pixels.shape), pixels.dtype) == (3, np.uint8)
+
+
+@pytest.mark.slow
+def test_atari_preprocessing_of_pongs_screen_gives_its_pixels():
+    screen = gymnasium.make("ArcadeJax/PongNoFrameskip-v0")
+    assert screen.unwrapped.get_action_meanings()[:2] == ["NOOP", "FIRE"]
+    assert screen.reset()[0].shape == (210, 160, 3)
+    wrapped = gymnasium.wrappers.AtariPreprocessing(screen, noop_max=0, grayscale_newaxis=True)
+    pixels = gymnasium.make("ArcadeJax/PongPixels-v0", frame_stack=1, sticky=0)
+    wrapped.reset(seed=0)
+    pixels.reset(seed=0)
+    for action in np.random.default_rng(0).integers(6, size=60):
+        np.testing.assert_equal(wrapped.step(action), pixels.step(action))
+
+
+def test_the_emulator_counts_lives():
+    env = gymnasium.make("ArcadeJax/Pacman-v0")
+    env.reset(seed=0)
+    lives = [env.unwrapped.ale.lives()]
+    while not any(env.step(0)[2:4]):
+        lives.append(env.unwrapped.ale.lives())
+    assert list(dict.fromkeys(lives)) == [3, 2, 1]
 
 
 def test_human_rendering_shows_the_picture(monkeypatch):
@@ -172,6 +330,24 @@ def test_a_copy_plays_on_as_the_original_does(clone):
     envs.reset(seed=0)
     played = [[env.step([0, 1]) for _ in range(20)] for env in (envs, clone(envs))]
     np.testing.assert_equal(*played)
+
+
+def test_the_batch_works_under_strict_and_64_bit_settings():
+    with (
+        jax.enable_x64(),
+        jax.default_prng_impl("rbg"),
+        jax.numpy_rank_promotion("raise"),
+        jax.numpy_dtype_promotion("strict"),
+    ):
+        envs = gymnasium.make_vec(
+            "Probe/corridor-v0", 2, flatten=True, max_episode_steps=2, autoreset_mode="SameStep"
+        )
+        envs.reset(seed=0)
+        envs.step([1, 1])
+        obs, _, terminated, truncated, info = envs.step([0, 1])
+    assert obs in envs.observation_space
+    assert (truncated.tolist(), terminated.tolist()) == ([True, True], [False, False])
+    np.testing.assert_allclose([*obs, *info["final_obs"]], [[0.2], [0.2], [0.2], [0.6]], 1e-6)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

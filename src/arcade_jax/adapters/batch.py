@@ -1,6 +1,8 @@
 """A batch of games that Python steps, with NumPy arrays in and out."""
 
+import dataclasses
 import functools
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import jax
@@ -8,107 +10,171 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from arcade_jax.adapters import observing
 from arcade_jax.adapters.lending import Buffers
-from arcade_jax.adapters.scaling import scaled, scaled_spec
-from arcade_jax.envs.env import TimeStep, Tree, blank, size_in_bytes
+from arcade_jax.envs.arrays import select
+from arcade_jax.envs.env import TimeStep, Tree, blank, bytes_each
 from arcade_jax.envs.game import EnvState, GameEnv
-from arcade_jax.envs.plain import plain
-from arcade_jax.run import devices
+from arcade_jax.run import compiling, devices
 
 _LIGHT_BYTES = 2**20  # of observations, below which waking threads costs more than it saves
+_NEXT_KEY = np.array([1, 0], np.uint32)  # Any two words are a key, so counting saves a `split`.
 
 _State = tuple[Array, EnvState]
 """The words of each game's next key, uint32 `[B, 2]`, and the games."""
+
+Results = tuple[Tree, dict[str, np.ndarray]]
+"""The observation, and `[B]` arrays: `reward`, `terminated` and what is in `TimeStep.outcome`."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Layout:
+    """All that a batch is compiled for."""
+
+    env: GameEnv
+    size: int
+    form: observing.Form
+    max_steps: int | None  # truncates, on top of the game's own limit
 
 
 class Batch:
     """Games side by side, with next-step auto-reset.
 
-    `reset` and `step` return the observation, and a dict of `[B]` arrays: `reward`, `terminated`
-    and what is in `TimeStep.outcome`. All are writable, and no later call changes them.
+    All results are writable, and no later call changes them.
+
+    Args:
+        layout: What to compile.
+        changes: New values of the game's params: one for all games, or one for each.
+        state: What `snapshot` gave, to play on from there.
     """
 
-    def __init__(self, env: GameEnv, params: Tree, size: int, *, scale: bool) -> None:
-        # Handing each step to another thread takes as long as the step. JAX reads this when it
-        # starts, so a process that is already using JAX keeps its own setting.
-        jax.config.update("jax_cpu_enable_async_dispatch", False)
-        self.size = size
-        self.specs = plain(scaled_spec(env.observation_spec) if scale else env.observation_spec)
-        self._params = jax.device_put(params)
-        self._program = _program(env, size, scale)
-        shapes, self._structure = jax.tree.flatten(jax.eval_shape(lambda: blank(self.specs, size)))
-        self._buffers = [Buffers(shape) for shape in shapes]
-        self._state: Any = None
+    def __init__(self, layout: Layout, changes: Mapping[str, Any], state: Tree = None) -> None:
+        self._layout = layout
+        self._program = _program(layout)
+        self._buffers = [Buffers(shape) for shape in self._program.shapes]
+        self._state = jax.tree.map(jnp.array, state)
+        self.set_params(changes)
 
-    @property
-    def started(self) -> bool:
-        return self._state is not None
+    def set_params(self, changes: Mapping[str, Any]) -> None:
+        self._changes = dict(changes)
+        self._params = jax.device_put(self._layout.env.default_params.replace(**changes))
 
-    def reset(self, rng: np.random.Generator) -> tuple[Tree, dict[str, np.ndarray]]:
-        """Starts every game."""
-        self._state = self._program.start(rng.integers(2**32, size=(self.size, 2), dtype=np.uint32))
-        return self.step(np.zeros(self.size, np.int32))
+    def reset(self, words: np.ndarray) -> Results:
+        """Starts every game. `words`, uint32 `[B, 2]`, decide all that is random from here on."""
+        self._state = self._program.start(words)
+        return self.step(np.zeros(self._layout.size, np.int32))
 
-    def step(self, actions: np.ndarray) -> tuple[Tree, dict[str, np.ndarray]]:
+    def restart(self, chosen: np.ndarray, words: np.ndarray | None = None) -> Results:
+        """Starts the `chosen` games, bool `[B]`, and shows all. The numbers are of new games."""
+        words = np.array(self._state[0]) if words is None else words
+        return self._run(self._program.restart, chosen, words)
+
+    def step(self, actions: np.ndarray) -> Results:
         """Plays `actions`, int32 `[B]`."""
-        spares = [buffers.spare() for buffers in self._buffers]
-        self._state, obs, table = self._program.step(self._state, spares, actions, self._params)
-        rows = zip(self._program.dtypes.items(), np.asarray(table).copy(), strict=False)
-        numbers = {name: _from_row(row, dtype) for (name, dtype), row in rows}
-        return jax.tree.unflatten(self._structure, map(Buffers.lend, self._buffers, obs)), numbers
+        return self._run(self._program.step, actions)
 
     def render(self) -> np.ndarray:
         """Each game's picture, uint8 `[B, H, W, 3]`."""
         return np.array(self._program.render(self._state[1]))
 
+    def snapshot(self) -> tuple[Layout, dict[str, Any], Tree]:
+        """The arguments of an equal batch, with no JAX array among them."""
+        return self._layout, self._changes, jax.tree.map(np.array, self._state)
+
+    def _run(self, function: Callable, *inputs: np.ndarray) -> Results:
+        spares = [buffers.spare() for buffers in self._buffers]
+        self._state, obs, table = function(self._state, spares, self._params, *inputs)
+        rows = zip(self._program.dtypes.items(), np.asarray(table).copy(), strict=False)
+        numbers = {name: _from_row(row, dtype) for (name, dtype), row in rows}
+        return self._program.structure.unflatten(map(Buffers.lend, self._buffers, obs)), numbers
+
 
 class _Program:
-    """The compiled functions of a batch."""
+    """The compiled functions of a batch. `spares` are donated for observations to be written to."""
 
-    def __init__(self, env: GameEnv, size: int, scale: bool) -> None:
-        self._env, self._size, self._scale = env, size, scale
-        self._games, timestep = jax.eval_shape(
-            lambda words: jax.vmap(env.reset, (0, None))(_keys(words), env.default_params),
-            jax.ShapeDtypeStruct((size, 2), np.uint32),
+    def __init__(self, layout: Layout) -> None:
+        self._layout, env = layout, layout.env
+        self._reset = jax.jit(env.reset)  # so that it is traced once
+        specs = observing.spec_of(env, layout.form)
+        self.shapes, self.structure = jax.tree.flatten(
+            jax.eval_shape(lambda: blank(specs, layout.size))
         )
-        self.dtypes = {name: row.dtype for name, row in _numbers(timestep).items()}
-        self.start = jax.jit(self._start)
-        self.render = jax.jit(jax.vmap(env.render))
-        heavy = size_in_bytes(timestep.obs) > _LIGHT_BYTES
-        self.step = jax.jit(
-            self._step,
-            donate_argnames=("state", "spares"),
-            keep_unused=True,
-            compiler_options=devices.compiler_options(threads=heavy),
-        )
+        self.dtypes = {name: row.dtype for name, row in _numbers(self._first()[1]).items()}
+        drawn = specs if layout.form == "screen" else env.observation_spec
+        heavy = layout.size * bytes_each(drawn) > _LIGHT_BYTES
+        options: dict[str, Any] = {
+            "donate_argnames": ("state", "spares"),
+            "keep_unused": True,
+            "compiler_options": devices.compiler_options(threads=heavy),
+        }
+        self.start = self._cached("start", jax.jit(self._start))
+        self.step = self._cached("step", jax.jit(self._step, **options))
+        self.restart = self._cached("restart", jax.jit(self._restart, **options))
+        self.render = self._cached("render", jax.jit(jax.vmap(env.render)))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _program, (self._env, self._size, self._scale)
+    def _cached(self, name: str, function: Callable) -> Callable:
+        """Makes the first call with the compilation cache on, and then gives way to `function`."""
+
+        @compiling.cached()
+        def first_call(*arguments: Any) -> Any:
+            setattr(self, name, function)
+            return function(*arguments)
+
+        return first_call
+
+    def _first(self) -> tuple[EnvState, TimeStep]:
+        """The shapes of what one game's reset returns."""
+        key = jax.eval_shape(_keys, np.zeros(2, np.uint32))
+        return jax.eval_shape(self._reset, key, self._layout.env.default_params)
 
     def _start(self, words: Array) -> _State:
         """Games that are over. A step restarts them, which saves compiling `reset` as well."""
-        games = jax.tree.map(jnp.zeros_like, self._games)
-        return words, games.replace(over=jnp.ones(self._size, bool))
+        games = blank(self._first()[0], len(words))
+        return words, games.replace(over=jnp.ones(len(words), bool))
 
     def _step(
-        self, state: _State, spares: list[Array], actions: Array, params: Tree
+        self, state: _State, spares: list[Array], params: Tree, actions: Array
     ) -> tuple[_State, list[Array], Array]:
-        """Returns the numbers as the rows of one table, because a call pays for each array."""
-        del spares  # They are donated for the observation to be written into.
         words, games = state
-        step = jax.vmap(self._env.step, (0, 0, 0, None))
+        step = jax.vmap(self._layout.env.step, (0, 0, 0, self._axes(params)))
         games, timestep = step(_keys(words), games, actions, params)
-        obs = scaled(self._env.observation_spec, timestep.obs) if self._scale else timestep.obs
+        if self._layout.max_steps is not None:
+            timestep = timestep.replace(
+                truncated=timestep.truncated | (games.steps >= self._layout.max_steps)
+            )
+            games = games.replace(over=timestep.last)
+        obs = self._observe(games, timestep.obs)
+        return (words + _NEXT_KEY[None], games), obs, self._table(timestep)
+
+    def _restart(
+        self, state: _State, spares: list[Array], params: Tree, chosen: Array, words: Array
+    ) -> tuple[_State, list[Array], Array]:
+        games, timestep = jax.vmap(self._reset, (0, self._axes(params)))(_keys(words), params)
+        state = jax.vmap(select)(chosen, (words + _NEXT_KEY[None], games), state)
+        return state, self._observe(state[1], None), self._table(timestep)
+
+    def _axes(self, params: Tree) -> Tree:
+        """0 for each param that has a value for each game, else None."""
+        return jax.tree.map(
+            lambda leaf, default: 0 if leaf.ndim > np.ndim(default) else None,
+            params,
+            self._layout.env.default_params,
+        )
+
+    def _observe(self, games: EnvState, obs: Tree) -> list[Array]:
+        observe = functools.partial(observing.observe, self._layout.env, self._layout.form)
+        return jax.tree.leaves(jax.vmap(observe)(games, obs))
+
+    def _table(self, timestep: TimeStep) -> Array:
+        """The numbers as rows, int32 `[N, B]`, because a call pays for each array."""
         numbers = _numbers(timestep)
-        table = jnp.stack([_to_row(numbers[name]) for name in self.dtypes])
-        # Any two words are a key, so counting gives new ones without the Threefry of `split`.
-        return (words + np.array([1, 0], np.uint32), games), jax.tree.leaves(plain(obs)), table
+        return jnp.stack([_to_row(numbers[name]) for name in self.dtypes])
 
 
 @functools.lru_cache(maxsize=16)
-def _program(env: GameEnv, size: int, scale: bool) -> _Program:
+def _program(layout: Layout) -> _Program:
     """Equal batches compile once."""
-    return _Program(env, size, scale)
+    return _Program(layout)
 
 
 def _keys(words: Array) -> Array:

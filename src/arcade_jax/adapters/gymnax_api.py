@@ -5,12 +5,13 @@ from arcade_jax.errors import require_extra
 with require_extra("gymnax"):
     from gymnax import make, registered_envs
     from gymnax.environments import spaces
-    from gymnax.environments.environment import Environment, EnvParams
+    from gymnax.environments.environment import Environment, EnvParams, EnvState
 
 __all__ = [
     "NO_LIMIT",
     "STEP_VALUES",
     "EnvParams",
+    "EnvState",
     "Environment",
     "make",
     "registered_envs",

@@ -32,7 +32,7 @@ def gymnasium_env(game: str, obs: str, **options: Any) -> Result:
 def vector_env(game: str, obs: str, num_envs: int = 1024, **options: Any) -> Result:
     """Random play in a `VectorEnv`. As in training, a step's results are held through the next."""
     with require_extra("gymnasium"):
-        from arcade_jax.adapters.gymnasium_env import ArcadeVectorEnv
+        from arcade_jax.adapters.gymnasium_vector import ArcadeVectorEnv
 
     env = ArcadeVectorEnv(game, num_envs, obs=obs, scale=False, **options)  # as in the scan
     actions = np.random.default_rng(0).integers(len(env.action_names), size=(_STEPS // 5, num_envs))
