@@ -31,4 +31,6 @@ for _name in ("Pacman", "Pong", "Snake", "Platformer"):
     register(f"ArcadeJax/{_name}Pixels-v0", _name.lower(), obs="pixels")
 for _name in ("Pong", "Platformer"):
     register(f"ArcadeJax/{_name}NoFrameskip-v0", _name.lower(), screen=True, frame_skip=1, sticky=0)
+for _name in ("Pacman", "Snake"):
+    register(f"ArcadeJax/{_name}NoFrameskip-v0", _name.lower(), screen=True, frames_per_move=4)
 register("ArcadeJax/PongReturn-v0", "pong-return")

@@ -88,6 +88,7 @@ def test_a_bad_action_is_an_error(action):
         ({"num_envs": 0}, "num_envs must be"),
         ({"render_mode": "ansi"}, "unknown render_mode"),
         ({"render_mode": "rgb_array"}, "no picture"),
+        ({"frames_per_move": 4}, "is for Pac-Man"),
         ({"max_episode_steps": 0}, "max_episode_steps must be"),
         ({"autoreset_mode": "Samestep"}, "did you mean 'SameStep'"),
         ({"flatten": True, "scale": False}, "cannot go with scale"),
@@ -198,6 +199,16 @@ def test_the_batch_plays_as_gymnasiums_own_vector_env_does(mode):
     np.testing.assert_equal(*map(play, pair))
 
 
+def test_a_partial_reset_shows_the_other_envs_dict_as_it_was():
+    envs = gymnasium.make_vec("Probe/nested-v0", 2, length=3)
+    envs.reset(seed=0)
+    envs.step([0, 0])
+    before = envs.step([0, 0])[0]["seen/1"]
+    after = envs.reset(options={"reset_mask": np.array([True, False])})[0]["seen/1"]
+    assert after[1].tolist() == before[1].tolist()
+    assert after[:, 1].tolist() == [0, 1]
+
+
 def test_with_no_auto_reset_an_ended_env_cannot_be_stepped():
     envs = gymnasium.make_vec("Probe/cue-v0", 2, autoreset_mode="Disabled")
     envs.reset()
@@ -250,6 +261,19 @@ def test_atari_preprocessing_of_pongs_screen_gives_its_pixels():
     pixels.reset(seed=0)
     for action in np.random.default_rng(0).integers(6, size=60):
         np.testing.assert_equal(wrapped.step(action), pixels.step(action))
+
+
+def test_a_move_takes_several_frames_and_the_no_op_keeps_going():
+    framed = gymnasium.make("ArcadeJax/Snake-v0", frames_per_move=4)
+    plain = gymnasium.make("ArcadeJax/Snake-v0")
+    framed.reset(seed=0)
+    obs, _ = plain.reset(seed=0)
+    names = framed.unwrapped.get_action_meanings()
+    for name, direction in [("NOOP", 1), ("UP", 2), ("NOOP", 2), ("LEFT", 0), ("NOOP", 0)]:
+        frames = [framed.step(names.index(name))[:2] for _ in range(4)]
+        np.testing.assert_equal(frames[:3], [(obs, 0)] * 3)
+        obs, reward, *_ = plain.step(direction)
+        np.testing.assert_equal(frames[3], (obs, reward))
 
 
 def test_the_emulator_counts_lives():

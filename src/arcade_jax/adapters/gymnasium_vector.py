@@ -1,5 +1,6 @@
 """The games as a Gymnasium `VectorEnv`."""
 
+import dataclasses
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -14,6 +15,7 @@ from gymnasium.vector.utils import batch_space
 from arcade_jax.adapters import observing
 from arcade_jax.adapters.attributes import ParamsAsAttributes, Settings
 from arcade_jax.adapters.batch import Layout
+from arcade_jax.adapters.console import Console
 from arcade_jax.adapters.hosting import open_batch
 from arcade_jax.adapters.keywords import KeywordError, make_with_changes
 from arcade_jax.envs.env import Spec, Tree
@@ -38,6 +40,7 @@ class ArcadeVectorEnv(ParamsAsAttributes, VectorEnv):
             value. By default they do in a dict, and an observation of one array stays as it is.
         flatten: Scale the observation and join it into one float32 vector.
         screen: Observe the game's picture, as in an Atari env.
+        frames_per_move: Makes a step of Pac-Man or Snake one of so many frames, and adds a no-op.
         max_episode_steps: A time limit on top of the game's own.
         autoreset_mode: When a game that has ended restarts.
         **keywords: Options of `make`, and the game's params.
@@ -52,6 +55,7 @@ class ArcadeVectorEnv(ParamsAsAttributes, VectorEnv):
         scale: bool | None = None,
         flatten: bool = False,
         screen: bool = False,
+        frames_per_move: int | None = None,
         max_episode_steps: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **keywords: Any,
@@ -67,8 +71,12 @@ class ArcadeVectorEnv(ParamsAsAttributes, VectorEnv):
             limit = as_whole("max_episode_steps", max_episode_steps, 1, _MAX_STEPS)
         if not isinstance(autoreset_mode, AutoresetMode):
             require_known("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
+        if frames_per_move is not None and env.reward:
+            raise InputError("frames_per_move cannot go with reward")
         settings = Settings(env, num_envs)
         settings.update(changes)
+        if frames_per_move is not None:
+            env = dataclasses.replace(env, game=Console(env.game, frames_per_move))
 
         self.layout = Layout(env, num_envs, _form(env, scale, flatten, screen, keywords), limit)
         self.num_envs = num_envs

@@ -30,7 +30,9 @@ def observe(env: GameEnv, form: Form, state: EnvState, obs: Tree = None) -> Tree
     if form == "screen":
         return env.render(state)
     if obs is None:
-        obs = frame_stack._stacked(state.history, env.game.observe(state.game), env.frame_stack)
+        obs = env.game.observe(state.game)
+        if env.frame_stack > 1:
+            obs = frame_stack._stacked(state.history, obs, env.frame_stack)
     if form == "flat":
         return flat(env.observation_spec, obs)
     return plain(scaled(env.observation_spec, obs) if form == "scaled" else obs)
