@@ -13,6 +13,13 @@ def test_it_keeps_the_contract():
     arcade_jax.check_env(arcade_jax.make("gymnax", name="Catch-bsuite"))
 
 
+def test_it_steps_under_strict_promotion_although_gymnax_does_not():
+    env, key = arcade_jax.make("gymnax", name="CartPole-v1"), jax.random.key(0)
+    with jax.numpy_dtype_promotion("strict"):
+        state, _ = jax.jit(env.reset)(key, env.default_params)
+        assert jax.jit(env.step)(key, state, 1, env.default_params)[1].reward == 1
+
+
 def test_the_time_limit_truncates_unless_the_pole_falls_on_that_step():
     env, key = arcade_jax.make("gymnax", name="CartPole-v1"), jax.random.key(0)
 

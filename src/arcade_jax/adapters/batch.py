@@ -86,7 +86,8 @@ class Batch:
         self._state, obs, table = function(self._state, spares, self._params, *inputs)
         rows = zip(self._program.dtypes.items(), np.asarray(table).copy(), strict=False)
         numbers = {name: _from_row(row, dtype) for (name, dtype), row in rows}
-        return self._program.structure.unflatten(map(Buffers.lend, self._buffers, obs)), numbers
+        leaves = map(Buffers.lend, self._buffers, obs)
+        return jax.tree.unflatten(self._program.structure, leaves), numbers
 
 
 class _Program:

@@ -218,7 +218,7 @@ class ArcadeVectorEnv(ParamsAsAttributes, VectorEnv):
     def _restart(self, ended: np.ndarray, obs: Tree, info: dict) -> tuple[Tree, dict[str, Any]]:
         """Same-step auto-reset. Returns the observation, and what changes in the info."""
         final_obs = np.full(self.num_envs, None, object)
-        for row in np.flatnonzero(ended):
+        for row in np.flatnonzero(ended).tolist():
             final_obs[row] = one_of(obs, row)
         obs, *_, fresh = _split(*self._batch.restart(ended))
         changes = {name: np.where(ended, fresh[name], info[name]) for name in info}

@@ -1,8 +1,10 @@
 """A gymnax env as a `Game`."""
 
+import contextlib
 import dataclasses
 import functools
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import jax
@@ -16,6 +18,13 @@ from arcade_jax.envs.env import Spec, Tree
 from arcade_jax.envs.game import Game, Status
 from arcade_jax.envs.params import Params, setting
 from arcade_jax.errors import InputError, require_known
+
+
+@contextlib.contextmanager
+def _lenient() -> Iterator[None]:
+    """JAX's default promotion, on which gymnax's envs rely."""
+    with jax.numpy_dtype_promotion("standard"), jax.numpy_rank_promotion("allow"):
+        yield
 
 
 class State(struct.PyTreeNode):
@@ -59,11 +68,13 @@ class GymnaxGame(Game):
     def observation_spec(self) -> Tree:
         return _load(self).specs
 
+    @_lenient()
     def reset(self, key: Array, params: Params) -> State:
         obs, inner = _load(self).env.reset_env(key, self._theirs(params))
         inner = jax.tree.map(lambda leaf: jnp.asarray(leaf, jnp.result_type(leaf)), inner)
         return State(inner, _floats(obs), jnp.float32(0), jnp.bool_(False))
 
+    @_lenient()
     def step(self, key: Array, state: State, action: Array, params: Params) -> tuple[State, Array]:
         env, theirs = _load(self).env, self._theirs(params)
         obs, inner, reward, ended, _ = env.step_env(key, state.inner, action, theirs)
@@ -104,6 +115,7 @@ class _Loaded:
 
 
 @functools.cache
+@_lenient()
 def _load(game: GymnaxGame) -> _Loaded:
     """Equal games share the result, so that their params are of one type and nothing retraces."""
     env, params = game.build()
