@@ -1,9 +1,8 @@
 """How each seed of a run ended, read from its folder."""
 
-import math
-
 from arcade_jax.run import checkpoints
 from arcade_jax.run.folder import RunFolder, SeedFolder
+from arcade_jax.run.standing import Standing, have_stopped
 
 
 def diverged(folder: RunFolder) -> dict[int, int]:
@@ -22,8 +21,8 @@ def unfinished(folder: RunFolder) -> dict[int, int]:
     saved = {seed: _saved_steps(each) for seed, each in going.items()}
     scores = {seed: _scores(each, saved[seed]) for seed, each in going.items()}
 
-    goal = math.inf if config.stop_at_score is None else config.stop_at_score
-    reached = all(any(score >= goal for score in each.values()) for each in scores.values())
+    tops = (Standing(top_score=max(each.values(), default=None)) for each in scores.values())
+    reached = have_stopped(tops, config.stop_at_score)
 
     def finished(seed: int) -> bool:
         if reached:

@@ -53,7 +53,7 @@ class _History(tuple[tuple[int, Any], ...]):
 def _histories(folder: RunFolder) -> dict[str, _History]:
     """The settings of its learning that a run changed on the way."""
     values: dict[str, dict[int, Any]] = {}
-    for change in folder.about.get("changes", []):
+    for change in folder.changes:
         for name in change["to"].keys() - _INCIDENTAL - _PASSIVE:
             since = values.setdefault(name, {0: change["from"][name]})
             since[change["env_steps"]] = change["to"][name]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from arcade_jax.errors import InputError
+from arcade_jax.paths import as_path
 from arcade_jax.rl.policy import Policy
 from arcade_jax.run import endings, report_folder, scoring, tasks
 from arcade_jax.run.assembly import build_env
@@ -65,8 +66,8 @@ def report(
     episodes = scoring.as_count("episodes", episodes)
     if not (threshold is None or _is_finite_number(threshold)):
         raise InputError(f"threshold must be a finite number, not {threshold!r}")
-    given = (*runs, Path(runs[0], "report") if out is None else out)
-    *paths, out = (Path(path).expanduser() for path in given)
+    paths = list(map(as_path, runs))
+    out = paths[0] / "report" if out is None else as_path(out)
     opened = _open(paths)
     tasks.require_one_task({run.name: run.folder.config for run in opened})
     report_folder.require_usable(out)
