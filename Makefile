@@ -47,11 +47,11 @@ test: $(VENV)/installed-dev
 test-slow: $(VENV)/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow $(ARGS)
 
-# The manual's code and commands, and the notebooks in a real kernel.
+# The manual's code and commands.
 test-docs: $(VENV)/installed-dev
 	$(BIN)/pytest --numprocesses 2 -m docs $(ARGS)
 
-# A built wheel in new environments, on the oldest and the newest supported JAX.
+# The notebooks and the command, installed beside Colab's versions and beside the newest JAX.
 test-wheel: $(VENV)/installed-dev
 	$(BIN)/pytest --numprocesses 2 -m wheel $(ARGS)
 
@@ -75,7 +75,7 @@ constraints: $(BIN)/uv
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11+ is needed: set PYTHON=")'
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet uv
+	$(BIN)/python -m pip install --quiet uv
 
 $(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/uv
 	$(INSTALL) --editable . '$(JAX)'
@@ -89,7 +89,7 @@ $(VENV)/installed-dev: $(VENV)/installed
 # The peers get the same JAX as this package, and their other needs stay out of its way.
 $(PEERS)/installed: peers.txt $(VENV)/installed
 	$(PYTHON) -m venv $(PEERS)
-	$(PEERS)/bin/pip install --quiet --requirement peers.txt \
+	$(PEERS)/bin/python -m pip install --quiet --requirement peers.txt \
 		"$(JAX)==$$($(BIN)/python -c 'import jax; print(jax.__version__)')"
-	$(PEERS)/bin/pip install --quiet --no-deps --editable .
+	$(PEERS)/bin/python -m pip install --quiet --no-deps --editable .
 	@touch $@

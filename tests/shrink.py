@@ -1,6 +1,7 @@
 """Importing this makes every run, evaluation and dataset small, whatever was asked for."""
 
 import functools
+import math
 
 from arcade_jax.config import overrides
 from arcade_jax.run import assembly, datasets, scoring, training
@@ -32,6 +33,12 @@ def with_few(function, most):
     return few
 
 
+def short_learner(preset, make_learner=assembly.make_learner, **settings):
+    steps = min(settings.get("total_steps", math.inf), LIMITS["total_steps"])
+    return make_learner(preset, **settings | {"total_steps": steps})
+
+
+assembly.make_learner = short_learner
 training.self_contained = lambda config: assembly.self_contained(small(config))
 scoring.evaluate = with_few(scoring.evaluate, 2)
 scoring.evaluate_in_ale = with_few(scoring.evaluate_in_ale, 1)

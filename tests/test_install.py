@@ -1,56 +1,79 @@
-"""The package as a user gets it: in a new environment, outside the checkout."""
+"""The package as a user gets it: in a new environment, outside the checkout, from a notebook."""
 
-import os
 import re
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from environments import NOTEBOOKS, ROOT, UPLOAD, Environment, build_wheel, code_cells, run
 from PIL import Image
 
-ROOT = Path(__file__).parents[1]
-UV = Path(sys.executable).with_name("uv")
-OLDEST, NEWEST = re.findall(r"^jax==(\S+)", (ROOT / "constraints.txt").read_text(), re.MULTILINE)
+NEWEST = re.findall(r"^jax==\S+", (ROOT / "constraints.txt").read_text(), re.MULTILINE)[-1]
 SMALL = "--total-steps 2e4 --eval-episodes 2 --final-episodes 2"
+IMPORTS = "import filelock, flax.linen, google.protobuf.message, jax, matplotlib.pyplot, optax"
+IMPORTS += ", orbax.checkpoint, PIL.Image, psutil, pydantic, rich.console, scipy.stats, wandb"
+SHRINK = (ROOT / "tests/shrink.py").read_text()
 
 pytestmark = pytest.mark.wheel
 
 
-def run(*words, cwd, check=True):
-    variables = {name: value for name, value in os.environ.items() if name != "XLA_FLAGS"}
-    done = subprocess.run(words, cwd=cwd, env=variables, capture_output=True, text=True)
-    assert done.returncode == 0 or not check, done.stderr[-3000:]
-    return done.stdout + done.stderr
-
-
 def newer_python():
-    """The newest JAX needs 3.12. It is taken from pyenv if that has one; else uv finds one."""
+    """Colab and the newest JAX have 3.12 or later. It is taken from pyenv; else uv finds one."""
     pyenv = shutil.which("pyenv") and run("pyenv", "root", cwd=ROOT).strip()
     found = sorted(Path(pyenv).glob("versions/3.1[2-4].*/bin/python")) if pyenv else []
     return found[0] if found else ">=3.12"
 
 
-@pytest.mark.parametrize("jax", [OLDEST, NEWEST])
-def test_it_installs_beside_a_supported_jax_and_works(jax, tmp_path):
-    """A wheel goes beside the oldest, and a git URL beside the newest."""
-    run(UV, "venv", "--python", sys.executable if jax == OLDEST else newer_python(), cwd=tmp_path)
-    install = [UV, "pip", "install", "--python", ".venv", "--compile-bytecode"]
-    run(*install, f"jax=={jax}", f"jaxlib=={jax}", cwd=tmp_path)
-    if jax == OLDEST:
-        run(UV, "build", "--wheel", "--out-dir", tmp_path, cwd=ROOT)
-        (source,) = tmp_path.glob("*.whl")
-    else:
-        source = f"git+{ROOT.as_uri()}"
-    run(*install, source, cwd=tmp_path)
-    assert f"\njax=={jax}\n" in run(UV, "pip", "freeze", "--python", ".venv", cwd=tmp_path)
+def run_notebook(environment, path, prelude, source=""):
+    first, *others = code_cells(path, source)
+    outputs = environment.run_all([prelude, first, f"exec({SHRINK!r}, {{}})", *others])
+    assert any(re.match(r"JAX \S+ on .* CPU", each.get("text", "")) for each in outputs)
+    pictures = [each.data["image/png"] for each in outputs if "image/png" in each.get("data", {})]
+    assert {picture[:4] for picture in pictures} == {"iVBO", "R0lG"}  # curves, and a clip
+    return outputs
 
-    command = tmp_path / ".venv/bin/arcade-jax"
-    assert "trained and scored" in run(command, "train", "pacman-ppo", *SMALL.split(), cwd=tmp_path)
-    assert (tmp_path / "runs/pacman-ppo-1/agent.gif").exists()
-    run(command, "watch", "pacman-ppo", "--out", "x.gif", "--steps", "20", cwd=tmp_path)
-    assert Image.open(tmp_path / "x.gif").n_frames > 10
-    assert "pip install 'pygame-ce>=2.5'" in run(
-        command, "play", "snake", cwd=tmp_path, check=False
-    )
+
+def arcade_jax(environment, words, **options):
+    command = environment.folder / ".venv/bin/arcade-jax"
+    return run(command, *words.split(), cwd=environment.folder, **options)
+
+
+def check_the_command(environment):
+    said = arcade_jax(environment, f"train pacman-ppo {SMALL} --wandb offline")
+    assert "trained and scored" in said
+    assert "failed" not in said
+    assert (environment.folder / "runs/pacman-ppo-1/agent.gif").exists()
+    arcade_jax(environment, "watch pacman-ppo --out x.gif --steps 20")
+    assert Image.open(environment.folder / "x.gif").n_frames > 10
+
+
+def test_an_uploaded_wheel_works_beside_colabs_versions_and_changes_none(tmp_path):
+    """They include the oldest supported JAX, and are imported before the first cell."""
+    packages = ["--requirement", ROOT / "tests/colab.txt"]
+    colab = Environment.create(tmp_path / "content", newer_python(), *packages)
+    before = colab.versions()
+    prelude = f"{IMPORTS}, gymnasium, pygame, tensorflow_probability"
+    prelude += UPLOAD.format([str(build_wheel(tmp_path))])
+    for path in NOTEBOOKS:
+        run_notebook(colab, path, prelude)
+    assert before.items() <= colab.versions().items()
+    assert not {"pygame-ce", "tfp-nightly"} & colab.versions().keys()  # they overwrite Colab's
+    check_the_command(colab)
+
+    # Again, as after a lost machine.
+    stored = {file: file.read_bytes() for file in colab.folder.glob("runs/**/metrics.jsonl")}
+    assert colab.folder / "runs/catch/metrics.jsonl" in stored
+    for path in (NOTEBOOKS[1], NOTEBOOKS[3]):
+        assert any("best policy" in str(each) for each in run_notebook(colab, path, prelude))
+    assert all(file.read_bytes() == content for file, content in stored.items())
+
+
+def test_a_git_url_works_beside_the_newest_jax_in_a_folder_of_any_name(tmp_path):
+    """The rest is new too, but for Colab's Flax, which fails on this JAX."""
+    packages = [NEWEST, "flax==0.11.2", "filelock", "ipykernel", "ipywidgets", "matplotlib", "pip"]
+    newest = Environment.create(tmp_path / "my lr[3e-4] é", newer_python(), *packages, "wandb")
+    for path in NOTEBOOKS:
+        run_notebook(newest, path, IMPORTS, source=f"git+{ROOT.as_uri()}")
+    assert f"jax=={newest.versions()['jax']}" == NEWEST
+    check_the_command(newest)
+    assert "pip install 'pygame-ce>=2.5'" in arcade_jax(newest, "play snake", check=False)

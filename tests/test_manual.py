@@ -1,4 +1,4 @@
-"""The manual's code and commands, and the notebooks, run as written but for their size."""
+"""The manual's code and commands, run as written but for their size."""
 
 import argparse
 import os
@@ -8,15 +8,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-import nbclient
-import nbformat
 import pytest
 
 from arcade_jax.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 
 
 def blocks(page):
@@ -75,24 +72,3 @@ def test_a_page_runs(page, tmp_path):
         [sys.executable, "-c", "\n".join(script)], cwd=tmp_path, env=variables, capture_output=True
     )
     assert done.returncode == 0, done.stderr.decode()[-3000:]
-
-
-@pytest.mark.docs
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_a_notebook_runs_in_a_real_kernel(path, tmp_path, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"))
-
-    def run_all():
-        notebook = nbformat.read(path, 4)
-        notebook.cells.insert(0, nbformat.v4.new_code_cell("import shrink"))
-        nbclient.execute(notebook, cwd=tmp_path, timeout=600)
-        return [output for cell in notebook.cells for output in cell.get("outputs", [])]
-
-    outputs = run_all()
-    assert "CPU" in outputs[0].text
-    pictures = [each.data["image/png"] for each in outputs if "image/png" in each.get("data", {})]
-    assert {picture[:4] for picture in pictures} == {"iVBO", "R0lG"}  # curves, and a clip
-    if "own-game" in path.name:  # the quickest, again as after a lost machine
-        metrics = (tmp_path / "runs/catch/metrics.jsonl").read_bytes()
-        assert any("best policy" in str(output) for output in run_all())
-        assert (tmp_path / "runs/catch/metrics.jsonl").read_bytes() == metrics
