@@ -42,7 +42,8 @@ def install() -> None:
     before = _versions()
     needed = _requirements(before)
     if unmet := [each for each in needed if not _is_met(each, before)]:
-        imported, going = _imported(), {canonicalize_name(each.name) for each in unmet}
+        imported = _imported()
+        going: set[str] = {canonicalize_name(each.name) for each in unmet}
         going |= _JAX_PARTS if "jax" in going else set()
         pins = {name: f"{name}=={before[name]}" for name in before.keys() - going}
         print("Installing", ", ".join(map(str, unmet)))
