@@ -71,7 +71,8 @@ def test_an_uploaded_wheel_works_beside_colabs_versions_and_changes_none(tmp_pat
 def test_a_git_url_works_beside_the_newest_jax_in_a_folder_of_any_name(tmp_path):
     """The rest is new too, but for Colab's Flax, which fails on this JAX."""
     packages = [NEWEST, "flax==0.11.2", "filelock", "ipykernel", "ipywidgets", "matplotlib", "pip"]
-    newest = Environment.create(tmp_path / "my lr[3e-4] é", newer_python(), *packages, "wandb")
+    packages += ["scipy", "wandb"]
+    newest = Environment.create(tmp_path / "my lr[3e-4] é", newer_python(), *packages)
     for path in NOTEBOOKS:
         run_notebook(newest, path, IMPORTS, source=f"git+{ROOT.as_uri()}")
     assert f"jax=={newest.versions()['jax']}" == NEWEST
