@@ -53,7 +53,7 @@ test-docs: $(VENV)/installed-dev
 
 # The notebooks and the command, installed beside Colab's versions and beside the newest JAX.
 test-wheel: $(VENV)/installed-dev
-	$(BIN)/pytest --numprocesses 2 -m wheel $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m wheel $(ARGS)
 
 stress: $(VENV)/installed-dev
 	$(BIN)/pytest --numprocesses 2 -m stress $(ARGS)

@@ -14,6 +14,8 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 PLUGINS = {"cuda12": "jax-cuda12-plugin", "cuda13": "jax-cuda13-plugin", "tpu": "libtpu"}
 OLD, ENOUGH, NEW = "0.6.0", "0.10.2", "90.0"
 
+pytestmark = pytest.mark.xdist_group("others")
+
 
 def write_empty_wheel(folder, name, version, *needs):
     module = name.replace("-", "_")

@@ -47,6 +47,7 @@ def check_the_command(environment):
     assert Image.open(environment.folder / "x.gif").n_frames > 10
 
 
+@pytest.mark.xdist_group("colab")  # the longest has a worker to itself
 def test_an_uploaded_wheel_works_beside_colabs_versions_and_changes_none(tmp_path):
     """They include the oldest supported JAX, and are imported before the first cell."""
     packages = ["--requirement", ROOT / "tests/colab.txt"]
@@ -68,6 +69,7 @@ def test_an_uploaded_wheel_works_beside_colabs_versions_and_changes_none(tmp_pat
     assert all(file.read_bytes() == content for file, content in stored.items())
 
 
+@pytest.mark.xdist_group("others")
 def test_a_git_url_works_beside_the_newest_jax_in_a_folder_of_any_name(tmp_path):
     """The rest is new too, but for Colab's Flax, which fails on this JAX."""
     packages = [NEWEST, "flax==0.11.2", "filelock", "ipykernel", "ipywidgets", "matplotlib", "pip"]
