@@ -4,7 +4,7 @@ import functools
 import math
 
 from arcade_jax.config import overrides
-from arcade_jax.run import assembly, datasets, scoring, training
+from arcade_jax.run import assembly, choosing, datasets, scoring
 
 LIMITS = dict(
     total_steps=40_000,
@@ -39,7 +39,7 @@ def short_learner(preset, make_learner=assembly.make_learner, **settings):
 
 
 assembly.make_learner = short_learner
-training.self_contained = lambda config: assembly.self_contained(small(config))
+choosing.self_contained = lambda config: assembly.self_contained(small(config))
 scoring.evaluate = with_few(scoring.evaluate, 2)
 scoring.evaluate_in_ale = with_few(scoring.evaluate_in_ale, 1)
 datasets.collect = with_few(datasets.collect, LIMITS["episodes"])

@@ -20,8 +20,8 @@ KINDS = {
 STEPS, BATCH = 4, 3
 PLAYER = """
 import pathlib, sys
-sys.modules |= dict.fromkeys(["arcade_jax", "flax", "distrax"])  # importing these now fails
-import jax, numpy as np
+sys.modules |= dict.fromkeys(["arcade_jax", "flax"])  # importing these now fails
+import jax.export, numpy as np
 
 for path in pathlib.Path().glob("*.jaxexport"):
     policy = jax.export.deserialize(bytearray(path.read_bytes()))

@@ -8,7 +8,6 @@ from typing import Any
 
 import jax
 from jax import Array
-from jax.extend.core import jaxprs_in_params
 
 Result = dict[str, Any]
 """`per_second`, in `unit`s or else in steps; or `seconds`; and whatever else describes a case."""
@@ -88,7 +87,7 @@ def count_flop(function: Callable, *arguments: Any) -> float:
             elif name == "conv_general_dilated":
                 kernel = equation.invars[1].aval
                 size = kernel.size // kernel.shape[params["dimension_numbers"].rhs_spec[0]]
-            inner = [count(each) for each in jaxprs_in_params(params)]
+            inner = [count(each) for each in jax.tree.leaves(params) if hasattr(each, "eqns")]
             # Of a `cond`, the cheapest branch that computes anything counts.
             total += min(filter(None, inner), default=0) * params.get("length", 1)
             total += 2 * size * equation.outvars[0].aval.size if size else 0

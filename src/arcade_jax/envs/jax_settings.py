@@ -11,6 +11,9 @@ from collections.abc import Callable, Iterator
 from typing import Any, ParamSpec, TypeVar
 
 import jax
+import jax.experimental
+
+_enable_x64 = getattr(jax, "enable_x64", None) or vars(jax.experimental)["enable_x64"]  # JAX 0.7
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -29,7 +32,7 @@ def in_32_bits(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, 
 
     @functools.wraps(function)
     def wrapped(*arguments: Any, **keywords: Any) -> _Result:
-        with standard_promotion(), jax.enable_x64(False):
+        with standard_promotion(), _enable_x64(False):
             arguments, keywords = jax.tree.map(_narrowed, (arguments, keywords))
             return function(*arguments, **keywords)
 

@@ -3,7 +3,6 @@
 import functools
 
 import chex
-import distrax
 import jax
 import jax.numpy as jnp
 from flax import struct
@@ -14,6 +13,7 @@ from arcade_jax.envs.env import Env, TimeStep, Tree
 from arcade_jax.learners.agent import Agent, AgentState
 from arcade_jax.learners.rnd import RND, Embedding, RNDState
 from arcade_jax.nets.memory import Memory
+from arcade_jax.rl import categorical
 from arcade_jax.rl.exploration import by_probability
 from arcade_jax.rl.losses import clipped_surrogate
 from arcade_jax.rl.metrics import Mean, Metrics, moments
@@ -63,7 +63,7 @@ class PPO(Agent):
         pooled = self.network.pool(now.obs)
         logits, value, updated = self.network.step(weights, pooled, memory, now.first)
         action = by_probability(luck, logits)
-        log_probability = distrax.Categorical(logits).log_prob(action)
+        log_probability = categorical.log_probability(logits, action)
         decision = Decision(pooled, memory, now.first, log_probability, value)
         return updated.after(action), action, decision
 
@@ -94,19 +94,18 @@ class PPO(Agent):
             memory = memory.replace(hidden=memory.hidden[:envs])
         logits, value, _ = self.network.step(weights, seen.obs, memory, seen.first)
         chex.assert_equal_shape([value, batch.action, batch.target, batch.weight])
-        distribution = distrax.Categorical(logits)
         mean = functools.partial(Mean.of, weights=batch.weight)
 
         advantage = batch.target - seen.value
         weight, centre, variance = moments(advantage, batch.weight)
         advantage = (advantage - centre) / (jnp.sqrt(variance) + 1e-8)
-        log_ratio = distribution.log_prob(batch.action) - seen.log_probability
+        log_ratio = categorical.log_probability(logits, batch.action) - seen.log_probability
         ratio = jnp.exp(log_ratio)
 
         metrics = {
             "loss/policy": mean(clipped_surrogate(ratio, advantage, config.clip)),
             "loss/value": mean((value - batch.target) ** 2),
-            "policy/entropy": mean(distribution.entropy()),
+            "policy/entropy": mean(categorical.entropy(logits)),
             "policy/kl": mean(ratio - 1 - log_ratio),
             "policy/clipped": mean(jnp.abs(ratio - 1) > config.clip),
         }

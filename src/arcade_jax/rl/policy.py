@@ -1,6 +1,5 @@
 """A trained agent."""
 
-import distrax
 import jax
 import jax.numpy as jnp
 from flax import struct
@@ -67,10 +66,9 @@ class Policy(struct.PyTreeNode):
     @standard_promotion()
     def choose(self, key: Array, outputs: Array, *, greedy: bool | None = None) -> Array:
         """Picks an action from what `think` returned."""
-        distribution = distrax.Categorical(outputs, dtype=jnp.int32)
         if self.greedy if greedy is None else greedy:
-            return distribution.mode()
-        return distribution.sample(seed=key)
+            return jnp.argmax(outputs, axis=-1).astype(jnp.int32)
+        return jax.random.categorical(key, outputs).astype(jnp.int32)
 
     def remember(self, carry: Tree, action: Array) -> Tree:
         """Notes the action that was really taken."""

@@ -27,7 +27,8 @@ def join(
     if processes == 1 or jax.distributed.is_initialized():
         return
     # That service would swallow any SIGTERM that comes before the training loop.
-    jax.config.update("jax_enable_preemption_service", False)
+    if jax.__version_info__ >= (0, 8, 3):
+        jax.config.update("jax_enable_preemption_service", False)
     if coordinator is not None and processes is not None and process_id is not None:
         if process_id not in range(processes):
             raise InputError(f"process_id must be from 0 to {processes - 1}, not {process_id}")

@@ -125,12 +125,11 @@ def compiler_options(*, threads: bool = True) -> dict[str, Any]:
     """Options for a hot program. On a CPU, `threads` lets one operation use several cores."""
     if has_accelerator():
         return {}
-    options: dict[str, Any] = {
+    options: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
+    if jax.__version_info__ >= (0, 8, 1):
         # XLA hands some reductions to a library that runs them up to 30 times slower than its own
         # loops, so the library is given matrix products only.
-        "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
-        "xla_cpu_prefer_vector_width": 512,
-    }
+        options["xla_cpu_experimental_ynn_fusion_type"] = "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT"
     if not threads:
         options["xla_cpu_multi_thread_eigen"] = False
         options["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 import jax
+import jax.export
 import jax.numpy as jnp
 from jax import Array
 from jax.flatten_util import ravel_pytree
