@@ -32,7 +32,7 @@ def observe(env: GameEnv, form: Form, state: EnvState, obs: Tree = None) -> Tree
     if obs is None:
         obs = env.game.observe(state.game)
         if env.frame_stack > 1:
-            obs = frame_stack._stacked(state.history, obs, env.frame_stack)
+            obs = frame_stack.stacked(state.history, obs, env.frame_stack)
     if form == "flat":
         return flat(env.observation_spec, obs)
     return plain(scaled(env.observation_spec, obs) if form == "scaled" else obs)

@@ -33,7 +33,7 @@ def start(obs: Tree, depth: int) -> tuple[Tree, Tree]:
     if depth == 1:
         return None, obs
     history = jax.tree.map(lambda new: _filled(new, depth), obs)
-    return history, _stacked(history, obs, depth)
+    return history, stacked(history, obs, depth)
 
 
 def push(history: Tree, obs: Tree, first: Array, depth: int) -> tuple[Tree, Tree]:
@@ -52,7 +52,7 @@ def push(history: Tree, obs: Tree, first: Array, depth: int) -> tuple[Tree, Tree
         return jnp.where(first, filled, shifted)
 
     history = jax.tree.map(add, obs, history)
-    return history, _stacked(history, obs, depth)
+    return history, stacked(history, obs, depth)
 
 
 def newest(spec: Tree, stacked: Tree) -> Tree:
@@ -91,7 +91,7 @@ def _filled(leaf: Array, depth: int) -> Array | None:
     return jnp.tile(leaf, depth)
 
 
-def _stacked(history: Tree, obs: Tree, depth: int) -> Tree:
+def stacked(history: Tree, obs: Tree, depth: int) -> Tree:
     def read(new: Array, kept: Array | None) -> Array:
         if kept is None:
             return new

@@ -13,7 +13,7 @@ from typing import Any, ParamSpec, TypeVar
 import jax
 import jax.experimental
 
-_enable_x64 = getattr(jax, "enable_x64", None) or vars(jax.experimental)["enable_x64"]  # JAX 0.7
+_enable_x64 = getattr(jax if jax.__version_info__ >= (0, 8) else jax.experimental, "enable_x64")  # noqa: B009
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")

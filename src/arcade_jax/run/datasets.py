@@ -18,6 +18,7 @@ from arcade_jax import paths
 from arcade_jax.envs.arrays import at
 from arcade_jax.envs.env import Tree, size_in_bytes
 from arcade_jax.envs.game import GameEnv
+from arcade_jax.envs.jax_settings import in_32_bits
 from arcade_jax.errors import InputError
 from arcade_jax.rl.exploration import at_random
 from arcade_jax.rl.policy import Policy
@@ -175,6 +176,7 @@ def _advance(
     return jax.lax.scan(step, recording, _mistakes(key, noise, env.num_actions))
 
 
+@in_32_bits
 def _mistakes(key: Array, noise: Array, num_actions: int) -> Array:
     """Random actions for a share `noise` of the steps, `[T, B]`, and -1 for the rest.
 

@@ -9,7 +9,7 @@ import platform
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jax
 import numpy as np
@@ -17,9 +17,11 @@ import psutil
 from jax.sharding import Mesh
 
 from arcade_jax.errors import InputError
-from arcade_jax.learners.learner import Learner
 from arcade_jax.rl import shards
 from arcade_jax.run import cluster
+
+if TYPE_CHECKING:
+    from arcade_jax.learners.learner import Learner
 
 _COPIES = 3  # of the state: in use, on its way through a chunk, and being saved
 _MOST_CPU_DEVICES = 8
@@ -59,7 +61,7 @@ def describe() -> dict[str, Any]:
     }
 
 
-def mesh(learner: Learner, limit: int | None) -> Mesh:
+def mesh(learner: "Learner", limit: int | None) -> Mesh:
     """The most devices of each process, up to `limit`, among which the learner's work divides."""
     processes, count = jax.process_count(), jax.local_device_count()
     if limit is None and not has_accelerator():

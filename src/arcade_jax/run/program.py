@@ -12,6 +12,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from arcade_jax.envs.arrays import at
 from arcade_jax.envs.env import Tree, size_in_bytes
+from arcade_jax.envs.jax_settings import standard_promotion
 from arcade_jax.errors import InputError
 from arcade_jax.learners.learner import Inputs, Learner
 from arcade_jax.rl import shards
@@ -105,6 +106,7 @@ class Program:
         """The scan over a chunk of updates, for `width` seeds at a time."""
 
         @jax.jit  # so that `eval_shape` and `cond` share one trace
+        @standard_promotion()
         def update(state: Tree, inputs: Inputs) -> tuple[Tree, Array]:
             state, metrics = self.learner.update(state, inputs)
             self._names = sorted(metrics)
@@ -122,7 +124,7 @@ class Program:
             def step(loop: tuple[Tree, Array], index: Array) -> tuple[Tree, None]:
                 return jax.lax.cond(index < count, run, lambda *same: same, *loop), None
 
-            return jax.lax.scan(step, seed[:2], jnp.arange(self.chunk))[0]
+            return jax.lax.scan(step, seed[:2], np.arange(self.chunk, dtype=np.int32))[0]
 
         def advance_all(states: Tree, sums: Array, counts: Array, inputs: Inputs) -> Tree:
             return _over_seeds(advance, width)((states, sums, counts), counts.max(), inputs)
