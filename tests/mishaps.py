@@ -8,7 +8,7 @@ import sys
 import threading
 
 import arcade_jax
-from arcade_jax.run.program import Program
+from arcade_jax.training.program import Program
 
 _CHANGES = ("os.rename", "os.mkdir", "os.truncate", "os.remove", "os.rmdir")
 

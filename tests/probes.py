@@ -9,9 +9,9 @@ import numpy as np
 import arcade_jax
 from arcade_jax import Game, Params, Spec, Status, setting
 from arcade_jax.config import overrides
+from arcade_jax.learners.assembly import build_learner
 from arcade_jax.rl.metrics import combine
-from arcade_jax.run.assembly import build_learner
-from arcade_jax.run.folder import SeedFolder
+from arcade_jax.storage.folder import SeedFolder
 
 
 class ProbeParams(Params):

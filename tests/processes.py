@@ -4,7 +4,7 @@ import multiprocessing
 import traceback
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["arcade_jax.run.training", "tensorboardX", "matplotlib.figure"])
+_CONTEXT.set_forkserver_preload(["arcade_jax.training.runs", "tensorboardX", "matplotlib.figure"])
 
 
 def _report(pipe, function, arguments):

@@ -4,7 +4,10 @@ import functools
 import math
 
 from arcade_jax.config import overrides
-from arcade_jax.run import assembly, choosing, datasets, scoring
+from arcade_jax.evaluation import scoring
+from arcade_jax.learners import assembly
+from arcade_jax.training import choosing
+from arcade_jax.world_model import datasets
 
 LIMITS = dict(
     total_steps=40_000,

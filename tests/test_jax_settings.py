@@ -16,13 +16,13 @@ from arcade_jax.envs.arrays import at
 from arcade_jax.envs.env import blank
 from arcade_jax.envs.game import GameEnv
 from arcade_jax.envs.rewards import Reward
-from arcade_jax.learners.dreaming import compare_returns
+from arcade_jax.learners.assembly import build_learner
 from arcade_jax.rl.evaluation import play_episodes
 from arcade_jax.rl.replay import Replay
-from arcade_jax.run.assembly import build_learner
 from arcade_jax.world_model import quality
 from arcade_jax.world_model.dream_env import DreamParams, find_starts
 from arcade_jax.world_model.dream_policy import DreamPolicy
+from arcade_jax.world_model.dreaming import compare_returns
 
 slow = pytest.mark.slow
 

@@ -10,7 +10,7 @@ import numpy as np
 import arcade_jax
 from arcade_jax.config import presets
 from arcade_jax.rl.replay import Replay
-from arcade_jax.run.datasets import read_dataset
+from arcade_jax.world_model.datasets import read_dataset
 from arcade_jax.world_model.quality import CONTEXT, WINDOW, foresee
 from arcade_jax.world_model.recording import recorded_spec
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from arcade_jax.run.episodes import Series, by_policy
-from arcade_jax.run.scoring import fresh_key, prepare
-from arcade_jax.view import video
+from arcade_jax.evaluation.scoring import fresh_key, prepare
+from arcade_jax.viewer import video
+from arcade_jax.viewer.episodes import Series, by_policy
 
 SKIPPED_STEPS = {"pacman-ppo": 0, "pong-ppo": 150, "snake-ppo": 300, "platformer-ppo": 0}
 HEIGHT, GAP, SECONDS, RATE = 240, 6, 12, 15

@@ -16,7 +16,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 if TYPE_CHECKING:
-    from arcade_jax.run.training import Result
+    from arcade_jax.training.runs import Result
 
 _WIDTH = 800
 _FIGURE = re.compile(r"^!\[.*\]\((.*)\)$", re.MULTILINE)
@@ -108,7 +108,7 @@ def start(*, on_drive: bool = False) -> Path:
     Args:
         on_drive: In Colab, mount Google Drive and keep them there, where they outlive the machine.
     """
-    from arcade_jax.run import devices
+    from arcade_jax.hardware import devices
 
     runs = Path("runs").absolute()
     if on_drive:

@@ -15,11 +15,11 @@ from PIL import Image
 from probes import contents
 
 import arcade_jax
+from arcade_jax import terminal
 from arcade_jax.cli.main import main
 from arcade_jax.config import presets
-from arcade_jax.run import checkpoints
-from arcade_jax.run.folder import RunFolder, SeedFolder
-from arcade_jax.view import terminal
+from arcade_jax.storage import checkpoints
+from arcade_jax.storage.folder import RunFolder, SeedFolder
 
 COMMAND = Path(sys.executable).with_name("arcade-jax")
 TRAIN = shlex.split(

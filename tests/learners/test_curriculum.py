@@ -7,7 +7,7 @@ import pytest
 from probes import small_learner
 
 from arcade_jax.config.schema import CurriculumConfig
-from arcade_jax.learners.curriculum import Curriculum
+from arcade_jax.learners.curricula import Curriculum
 from arcade_jax.rl.rollout import Trajectory
 
 

@@ -8,7 +8,7 @@ import pytest
 from arcade_jax.config import overrides, presets
 from arcade_jax.envs.arrays import at
 from arcade_jax.envs.env import blank
-from arcade_jax.run.assembly import build_learner, build_model
+from arcade_jax.learners.assembly import build_learner, build_model
 from arcade_jax.world_model.loss import Windows, model_loss
 from arcade_jax.world_model.quality import open_loop
 from arcade_jax.world_model.recording import recorded_spec

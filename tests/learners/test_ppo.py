@@ -6,10 +6,10 @@ import pytest
 from probes import fit, late, small_learner
 
 from arcade_jax.config import overrides, presets
+from arcade_jax.learners.assembly import build_learner
 from arcade_jax.learners.ppo import Decision, Sample
 from arcade_jax.nets.memory import Memory
 from arcade_jax.rl.evaluation import play_episodes
-from arcade_jax.run.assembly import build_learner
 
 KEY = jax.random.key(0)
 

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from probes import small_learner
 
+from arcade_jax.evaluation.statistics import summarize
 from arcade_jax.rl.evaluation import play_episodes
-from arcade_jax.rl.statistics import summarize
 
 
 def untrained(**settings):

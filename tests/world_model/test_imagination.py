@@ -9,9 +9,9 @@ from probes import SMALL, SMALL_MODEL
 
 import arcade_jax
 from arcade_jax.config import overrides
-from arcade_jax.learners.dreaming import Dreamer
-from arcade_jax.learners.learner import Inputs
+from arcade_jax.learners.algorithm import Inputs
 from arcade_jax.world_model.dream_env import DreamParams, blank_starts
+from arcade_jax.world_model.dreaming import Dreamer
 from arcade_jax.world_model.rssm import RSSM, Outcome
 
 

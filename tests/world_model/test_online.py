@@ -5,7 +5,7 @@ from probes import SMALL, SMALL_MODEL
 from wandb_records import history_of
 
 import arcade_jax
-from arcade_jax.run.folder import SeedFolder
+from arcade_jax.storage.folder import SeedFolder
 
 pytestmark = pytest.mark.slow
 

@@ -12,7 +12,7 @@ from probes import SMALL, SMALL_MODEL
 
 import arcade_jax
 from arcade_jax import InputError
-from arcade_jax.run.folder import SeedFolder
+from arcade_jax.storage.folder import SeedFolder
 from arcade_jax.world_model import likelihoods
 
 KEY = jax.random.key(0)

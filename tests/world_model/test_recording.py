@@ -8,10 +8,10 @@ import pytest
 import arcade_jax
 from arcade_jax.cli.main import main
 from arcade_jax.config import overrides
+from arcade_jax.hardware import devices
+from arcade_jax.learners.assembly import build_model
 from arcade_jax.rl.replay import pack, unpack
-from arcade_jax.run import devices
-from arcade_jax.run.assembly import build_model
-from arcade_jax.run.datasets import read_dataset
+from arcade_jax.world_model.datasets import read_dataset
 from arcade_jax.world_model.loss import Windows, model_loss
 from arcade_jax.world_model.recording import recorded_spec
 

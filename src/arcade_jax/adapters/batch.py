@@ -15,7 +15,7 @@ from arcade_jax.adapters.lending import Buffers
 from arcade_jax.envs.arrays import select
 from arcade_jax.envs.env import TimeStep, Tree, blank, bytes_each
 from arcade_jax.envs.game import EnvState, GameEnv
-from arcade_jax.run import compiling, devices
+from arcade_jax.hardware import compiling, devices
 
 _LIGHT_BYTES = 2**20  # of observations, below which waking threads costs more than it saves
 _NEXT_KEY = np.array([1, 0], np.uint32)  # Any two words are a key, so counting saves a `split`.

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 
 from arcade_jax.bench.timing import Result, measure
-from arcade_jax.run import devices
+from arcade_jax.hardware import devices
 
 
 def arithmetic() -> Result:

@@ -13,16 +13,16 @@ from arcade_jax.config import overrides, presets
 from arcade_jax.config.schema import Config
 from arcade_jax.envs.arrays import at
 from arcade_jax.envs.env import Tree, blank, bytes_each
-from arcade_jax.learners.learner import Inputs, Learner
+from arcade_jax.evaluation.scoring import evaluate
+from arcade_jax.hardware import devices
+from arcade_jax.learners.algorithm import Inputs, Learner
+from arcade_jax.learners.assembly import build_env, build_learner
 from arcade_jax.nets.actor_critic import build_network
 from arcade_jax.rl.replay import Replay, frame_spec
-from arcade_jax.run import devices
-from arcade_jax.run.assembly import build_env, build_learner
-from arcade_jax.run.folder import RunFolder
-from arcade_jax.run.policies import load_policy
-from arcade_jax.run.program import Program
-from arcade_jax.run.runner import Runner
-from arcade_jax.run.scoring import evaluate
+from arcade_jax.storage.folder import RunFolder
+from arcade_jax.storage.policies import load_policy
+from arcade_jax.training.program import Program
+from arcade_jax.training.runner import Runner
 
 
 def env(game: str, obs: str, num_envs: int, **options: Any) -> Result:

@@ -14,8 +14,8 @@ from arcade_jax.config import overrides, presets
 from arcade_jax.config.schema import Config
 from arcade_jax.envs.arrays import select
 from arcade_jax.envs.env import Tree
-from arcade_jax.run import devices
-from arcade_jax.run.training import train
+from arcade_jax.hardware import devices
+from arcade_jax.training.runs import train
 
 _SHARED = dict(optimizer="adam", reward_scaling="none", hidden=(64, 64), total_steps=10**8)
 SETTINGS: dict[str, dict[str, Any]] = {

@@ -10,13 +10,13 @@ from arcade_jax.bench import ours
 from arcade_jax.bench.timing import Result, measure
 from arcade_jax.envs.arrays import at
 from arcade_jax.envs.env import blank
-from arcade_jax.learners.fitting import Fit, Split
-from arcade_jax.learners.learner import Inputs
+from arcade_jax.learners.algorithm import Inputs
+from arcade_jax.learners.assembly import build_learner, build_model
 from arcade_jax.rl.replay import Replay, pack
-from arcade_jax.run.assembly import build_learner, build_model
-from arcade_jax.run.datasets import collect
-from arcade_jax.run.policies import load_policy
+from arcade_jax.storage.policies import load_policy
+from arcade_jax.world_model.datasets import collect
 from arcade_jax.world_model.dream_env import DreamParams, blank_starts
+from arcade_jax.world_model.fitting import Fit, Split
 
 _FRAMES = 20_000  # blank ones, since the time does not depend on their values
 

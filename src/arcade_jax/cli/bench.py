@@ -7,7 +7,7 @@ from pathlib import Path
 
 from arcade_jax import paths
 from arcade_jax.errors import InputError
-from arcade_jax.view import tables
+from arcade_jax.evaluation import tables
 
 _COLUMNS = ("name", "per_second", "unit", "seconds", "cold_seconds", "compile_seconds")
 
@@ -36,12 +36,12 @@ def run(only: list[str], peers: str | None, as_json: bool, out: str | None) -> N
         if file:  # as they come, since the whole takes long
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(json.dumps({"results": rows}, indent=1))
-    from arcade_jax.run import devices  # only now may this process claim the accelerator
+    from arcade_jax.hardware import devices  # only now may this process claim the accelerator
 
     about = devices.describe()
     print(json.dumps(about | {"results": rows}) if as_json else _table(about["device"], rows))
     if file:
-        from arcade_jax.view.speed_chart import plot_speeds
+        from arcade_jax.bench.speed_chart import plot_speeds
 
         file.write_text(json.dumps(about | {"results": rows}, indent=1))
         file.with_suffix(".md").write_text(_table(about["device"], rows) + "\n")

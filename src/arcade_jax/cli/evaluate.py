@@ -5,11 +5,11 @@ import json
 from pathlib import Path
 from typing import Any
 
-from arcade_jax import paths
+from arcade_jax import paths, terminal
 from arcade_jax.cli import flags
 from arcade_jax.config.overrides import PARAM_SHORTCUTS
 from arcade_jax.errors import InputError
-from arcade_jax.view import tables, terminal
+from arcade_jax.evaluation import tables
 
 _LEVEL_COLUMNS = ("level", "episodes", "success_rate", "progress_mean", "score_mean")
 
@@ -37,7 +37,7 @@ def run(ale: bool, suite: bool, as_json: bool, out: str | None, **options: Any) 
     path = None if out is None else paths.require_output(out, "a table of scores", _is_scores)
     if path and path.suffix.lower() != ".csv":
         raise InputError(f"{out} must end in .csv")
-    from arcade_jax.run import scoring
+    from arcade_jax.evaluation import scoring
 
     if suite:
         rows = scoring.evaluate_suite(**options)

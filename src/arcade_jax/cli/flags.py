@@ -8,10 +8,9 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from arcade_jax import paths
+from arcade_jax import paths, terminal
 from arcade_jax.config.overrides import PARAM_SHORTCUTS, SECTIONS
 from arcade_jax.errors import InputError
-from arcade_jax.view import terminal
 
 
 def number(text: str) -> int | float:
@@ -109,7 +108,7 @@ def add_cluster(parser: argparse.ArgumentParser) -> None:
 
 def join_cluster(arguments: dict[str, Any]) -> None:
     """Takes those flags out of `arguments`, and joins the other processes if there are any."""
-    from arcade_jax.run import cluster
+    from arcade_jax.hardware import cluster
 
     cluster.join(*map(arguments.pop, ("coordinator", "processes", "process_id")))
 

@@ -13,12 +13,12 @@ from arcade_jax.envs.arrays import select
 from arcade_jax.envs.env import TimeStep, Tree
 from arcade_jax.envs.game import GameEnv
 from arcade_jax.errors import InputError
-from arcade_jax.learners.agent import AgentState
-from arcade_jax.learners.optimizers import Trainable
+from arcade_jax.learners.base import AgentState
 from arcade_jax.learners.q_learning import QLearner, Sample, value_of
 from arcade_jax.nets.memory import Memory
 from arcade_jax.rl import shards
 from arcade_jax.rl.metrics import Mean, Metrics, combine
+from arcade_jax.rl.optimizers import Trainable
 from arcade_jax.rl.replay import Frames, Replay, bytes_a_frame, frame_spec
 from arcade_jax.rl.returns import lambda_returns
 from arcade_jax.rl.rollout import Trajectory

@@ -10,13 +10,13 @@ from jax import Array
 
 from arcade_jax.config.schema import Config
 from arcade_jax.envs.env import Env, TimeStep, Tree
-from arcade_jax.learners.agent import Agent, AgentState
-from arcade_jax.learners.rnd import RND, Embedding, RNDState
+from arcade_jax.learners.base import Agent, AgentState
 from arcade_jax.nets.memory import Memory
 from arcade_jax.rl import categorical
 from arcade_jax.rl.exploration import by_probability
 from arcade_jax.rl.losses import clipped_surrogate
 from arcade_jax.rl.metrics import Mean, Metrics, moments
+from arcade_jax.rl.rnd import RND, Embedding, RNDState
 from arcade_jax.rl.rollout import Trajectory
 from arcade_jax.rl.schedules import ramp
 

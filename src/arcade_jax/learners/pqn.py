@@ -3,7 +3,7 @@
 from jax import Array
 
 from arcade_jax.envs.env import TimeStep, Tree
-from arcade_jax.learners.agent import AgentState
+from arcade_jax.learners.base import AgentState
 from arcade_jax.learners.q_learning import QLearner, Sample
 from arcade_jax.nets.memory import Memory
 from arcade_jax.rl.metrics import Mean, Metrics

@@ -6,7 +6,7 @@ from flax import struct
 from jax import Array
 
 from arcade_jax.envs.env import Tree
-from arcade_jax.learners.agent import Agent
+from arcade_jax.learners.base import Agent
 from arcade_jax.rl.exploration import at_random
 from arcade_jax.rl.metrics import Mean, Metrics
 from arcade_jax.rl.schedules import ramp

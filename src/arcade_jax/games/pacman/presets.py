@@ -1,0 +1,239 @@
+"""Pac-Man's presets."""
+
+from typing import Any
+
+from arcade_jax.config.preset import Preset
+
+_PACMAN = Preset(
+    "Pac-Man at difficulty 2, from features",
+    dict(
+        env="pacman",
+        obs="features",
+        difficulty=2,
+        # Clearing the maze is the aim, so only dots, time, lives and the clear count.
+        params=dict(
+            death_reward=-100,
+            game_over_reward=0,
+            ghost_reward=0,
+            fruit_reward=0,
+            proximity_reward=0,
+        ),
+        network="per_action",
+        hidden=(32, 32),
+        head_hidden=32,
+        total_steps=40_000_000,
+        num_envs=512,
+        rollout_steps=32,
+        minibatches=32,
+        optimizer="muon",
+        learning_rate=5e-3,
+        gamma=0.98,
+        gae_lambda=0.8,
+        value_weight=1.0,
+        eval_every=10_000_000,
+        entropy_weight=0.01,
+        final_entropy_weight=0.005,
+        best_by="success",
+        greedy=True,
+    ),
+    on_accelerator=dict(
+        hidden=(64, 64),
+        head_hidden=64,
+        total_steps=60_000_000,
+        num_envs=4096,
+        minibatches=16,
+        log_every=2_000_000,
+        eval_every=20_000_000,
+    ),
+)
+
+_PACMAN_ARCADE = _PACMAN.but(
+    "Pac-Man by the arcade's rules (difficulty 3), level after level",
+    difficulty=3,
+    gamma=0.99,
+    best_by="score",
+    on_accelerator=dict(
+        hidden=(128, 128),
+        head_hidden=128,
+        total_steps=800_000_000,
+        num_envs=8192,
+        learning_rate=3e-3,
+        log_every=10_000_000,
+        eval_every=250_000_000,
+    ),
+)
+
+_PACMAN_REFERENCE = Preset(
+    "pacman-ai's PPO: a CNN on the grid, with curiosity and a curriculum (needs an accelerator)",
+    dict(
+        env="pacman",
+        obs="grid",
+        frame_stack=4,
+        difficulty=2,
+        network="cnn",
+        channels=(64, 128, 128),
+        kernels=(3, 3, 3),
+        strides=(1, 2, 2),
+        padding=1,
+        hidden=512,
+        head_hidden=256,
+        total_steps=8000 * 16_384,
+        num_envs=128,
+        rollout_steps=128,
+        epochs=4,
+        minibatches=8,
+        learning_rate=2.5e-4,
+        entropy_weight=0.15,
+        final_entropy_weight=0.01,
+        entropy_anneal=0.7,
+        reward_scaling="standardize",
+        curiosity_weight=0.1,
+        curriculum="schedule",
+        stages=(0, 1, 2),
+        stage_starts=(0, 800 / 8000, 3000 / 8000),
+        greedy=True,
+        log_every=16_384,
+        eval_episodes=100,
+    ),
+    on_accelerator=dict(compute_dtype="bfloat16", log_every=20 * 16_384),
+)
+
+_PACMAN_PQN = _PACMAN.but(
+    "Pac-Man from features, by parallel Q(λ)",
+    learner="pqn",
+    layer_norm=True,
+    dueling=True,
+    total_steps=20_000_000,
+    max_gradient_norm=10,
+    q_lambda=0.8,
+    final_epsilon=0.002,
+)
+
+_PACMAN_FEW_STEPS = Preset(
+    "PPO tuned for the fewest real steps, as the baseline of pacman-dream-online",
+    _PACMAN.settings
+    | dict(
+        total_steps=8192,
+        num_envs=1,
+        rollout_steps=64,
+        epochs=10,
+        minibatches=1,
+        learning_rate=2e-3,
+        learning_rate_anneal=0,
+        gamma=0.8,
+        gae_lambda=0.6,
+        clip=0.5,
+        best_by="progress",
+        log_every=256,
+        eval_every=256,
+    ),
+)
+
+_DREAMER: dict[str, Any] = _PACMAN.settings | dict(
+    horizon=7,
+    rollout_steps=16,
+    minibatches=16,
+    entropy_weight=0.03,
+    final_entropy_weight=0.01,
+    eval_episodes=250,
+)
+
+_PACMAN_DREAM = Preset(
+    "Pac-Man learned only inside a frozen world model",
+    _DREAMER
+    | dict(
+        learner="dream",
+        obs="places",
+        teacher="pacman-ppo",
+        episodes=4000,
+        noise=(0.03, 0.1, 0.2, 0.35, 0.6),
+        model_hidden=224,
+        model_updates=5000,
+        death_weight=15,
+        reshown_share=0.6,
+        dream_starts=500_000,
+        total_steps=9_000_000,
+        log_every=100_000,
+        eval_every=3_000_000,
+    ),
+)
+
+_PACMAN_DREAM_ONLINE = Preset(
+    "Pac-Man learned in a world model of its own play, from few real steps",
+    _DREAMER
+    | dict(
+        learner="dream-online",
+        total_steps=2560,
+        real_envs=2,
+        round_steps=128,
+        round_model_updates=150,
+        round_agent_updates=120,  # with few, the agent lags far behind what its model knows
+        latent_variables=8,
+        real_weight=4,
+        reshown_share=0,
+        window_length=6,
+        window_count=64,
+        model_learning_rate=2e-3,
+        dream_starts=8192,
+        horizon=5,
+        num_envs=256,
+        rollout_steps=12,
+        minibatches=6,
+        gamma=0.95,
+        entropy_weight=0.04,
+        final_entropy_weight=0.02,
+        best_by="progress",
+        log_every=256,
+        eval_every=256,
+    ),
+)
+
+_PACMAN_DREAM_REFERENCE = Preset(
+    "pacman-ai's dream: a model of 28 M weights on the grid (needs an accelerator)",
+    dict(
+        learner="dream",
+        env="pacman",
+        obs="grid",
+        difficulty=2,
+        teacher="pacman-ppo",
+        episodes=1000,
+        model_channels=(64, 128, 256, 256),
+        memory_size=512,
+        latent_variables=32,
+        latent_classes=64,
+        model_hidden=864,
+        model_updates=10_000,
+        window_length=16,
+        window_count=64,
+        death_weight=10,
+        free_nats=1,
+        model_learning_rate=1e-3,
+        dream_starts=100_000,
+        horizon=15,
+        network="cnn",
+        channels=(32, 64, 64),
+        kernels=(3, 3, 3),
+        strides=(1, 2, 2),
+        padding=1,
+        hidden=(512, 256),
+        total_steps=30_000_000,
+        num_envs=512,
+        rollout_steps=16,
+        optimizer="muon",
+        learning_rate=1e-3,
+        log_every=8192,
+        eval_episodes=100,
+    ),
+    on_accelerator=dict(compute_dtype="bfloat16", log_every=500_000),
+)
+
+PRESETS = {
+    "pacman-ppo": _PACMAN,
+    "pacman-ppo-arcade": _PACMAN_ARCADE,
+    "pacman-ppo-reference": _PACMAN_REFERENCE,
+    "pacman-ppo-few-steps": _PACMAN_FEW_STEPS,
+    "pacman-pqn": _PACMAN_PQN.widened(8),
+    "pacman-dream": _PACMAN_DREAM,
+    "pacman-dream-reference": _PACMAN_DREAM_REFERENCE,
+    "pacman-dream-online": _PACMAN_DREAM_ONLINE,
+}

@@ -1,0 +1,140 @@
+"""Snake's presets."""
+
+from typing import Any
+
+from arcade_jax.config.preset import Preset
+
+_SNAKE: dict[str, Any] = dict(
+    env="snake",
+    params=dict(food_reward=1, death_reward=-1, step_reward=0),
+    reward_scaling="none",
+    greedy=True,
+)
+
+_DQN = Preset(
+    "Snake from Smart_Snake's 8 features",
+    _SNAKE
+    | dict(
+        learner="dqn",
+        obs="features",
+        hidden=(64, 64),
+        total_steps=10_000_000,
+        num_envs=128,
+        rollout_steps=8,
+        minibatches=4,
+        batch_size=512,
+        replay_capacity=500_000,
+        learning_rate=3e-3,
+        max_gradient_norm=10,
+        gamma=0.99,
+        n_step=24,
+        double=True,
+        dueling=True,
+        final_epsilon=0.0005,
+        log_every=250_000,
+        eval_every=1_000_000,
+    ),
+)
+
+_DQN_REFERENCE = Preset(
+    "Smart_Snake's DQN: 1.6 M weights, one env, and a gradient step for each move",
+    dict(
+        learner="dqn",
+        env="snake",
+        obs="features",
+        hidden=(1024, 1024, 512),
+        total_steps=5_000_000,  # about 30,000 episodes
+        num_envs=1,
+        rollout_steps=1,
+        minibatches=1,
+        batch_size=128,
+        replay_capacity=50_000,
+        warm_up_steps=2000,
+        optimizer="rmsprop",
+        learning_rate=1e-3,
+        learning_rate_anneal=0,
+        max_gradient_norm=1e9,
+        reward_scaling="none",
+        target_period=2000,  # about 10 episodes
+        final_epsilon=1e-4,
+        epsilon_anneal=100_000 / 5_000_000,
+        greedy=True,
+        log_every=1000,
+        eval_every=250_000,
+    ),
+    on_accelerator=dict(log_every=25_000),
+)
+
+_PPO = Preset(
+    "Snake until the board is full, from a window that turns with its head",
+    _SNAKE
+    | dict(
+        obs="egocentric",
+        options=dict(actions="relative", view=7),
+        params=dict(food_reward=1, death_reward=-20, step_reward=0),
+        reward_scaling="return",
+        hidden=(128, 128),
+        total_steps=60_000_000,
+        num_envs=512,
+        rollout_steps=64,
+        minibatches=16,
+        optimizer="muon",
+        learning_rate=1.5e-3,
+        gamma=0.9995,
+        gae_lambda=0.9,
+        value_weight=1.0,
+        entropy_weight=0.03,
+        final_entropy_weight=0.003,
+        best_by="success",
+        eval_every=5_000_000,
+    ),
+)
+
+_PPO_FEATURES = Preset(
+    "Snake from the same 8 features, by PPO",
+    _SNAKE
+    | dict(
+        obs="features",
+        reward_scaling="return",
+        hidden=(64, 64),
+        total_steps=24_000_000,
+        num_envs=256,
+        rollout_steps=128,
+        minibatches=16,
+        optimizer="muon",
+        learning_rate=5e-3,
+        gamma=0.999,
+        gae_lambda=0.98,
+        entropy_weight=0.05,
+        final_entropy_weight=0,
+    ),
+)
+
+_PQN = Preset(
+    "Snake from the turning window, by parallel Q(λ)",
+    _SNAKE
+    | dict(
+        learner="pqn",
+        obs="egocentric",
+        options=dict(actions="relative"),
+        layer_norm=True,
+        total_steps=20_000_000,
+        num_envs=512,
+        minibatches=16,
+        optimizer="muon",
+        learning_rate=2e-3,
+        max_gradient_norm=10,
+        gamma=0.98,
+        q_lambda=0.8,
+        dueling=True,
+        final_epsilon=0.001,
+    ),
+)
+
+PRESETS = {
+    "snake-dqn": _DQN.widened(16),
+    "snake-dqn-reference": _DQN_REFERENCE,
+    "snake-ppo": _PPO.widened(8),
+    "snake-ppo-features": _PPO_FEATURES.widened(8),
+    "snake-pqn": _PQN.widened(8),
+}

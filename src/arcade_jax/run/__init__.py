@@ -1,1 +1,0 @@
-"""Running learners: the loop, run folders, checkpoints and logs."""

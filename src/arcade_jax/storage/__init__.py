@@ -1,0 +1,1 @@
+"""Run folders, checkpoints, stored policies, and the formats that they have had."""

@@ -1,0 +1,1 @@
+"""Starting and resuming runs, the loop that drives a learner, and its logs."""

@@ -1,0 +1,136 @@
+"""Fitting a world model to recorded play."""
+
+import functools
+import math
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+from jax import Array
+
+from arcade_jax.envs.env import Tree, blank, bytes_each, size_in_bytes
+from arcade_jax.envs.jax_settings import standard_promotion
+from arcade_jax.learners.algorithm import Inputs
+from arcade_jax.rl import shards
+from arcade_jax.rl.metrics import Mean, Metrics
+from arcade_jax.rl.optimizers import COPIES, Optimizer, Trainable
+from arcade_jax.rl.replay import Replay
+from arcade_jax.rl.schedules import ramp
+from arcade_jax.world_model import quality
+from arcade_jax.world_model.loss import Windows, model_loss
+from arcade_jax.world_model.recording import recorded_spec
+from arcade_jax.world_model.rssm import RSSM
+
+_WARM_UP = 0.01
+_MEASURED_BATCHES = 8
+_GROUPS = 8  # of a batch, at most; a window stays in its group, and so on its device
+
+
+class Split(struct.PyTreeNode):
+    """Packed episodes: those to fit, and those to judge the fit by."""
+
+    training: Tree  # a `Replay`
+    held_out: Tree
+
+
+class FitState(struct.PyTreeNode):
+    """One seed's fitting."""
+
+    updates: Array  # int32 []
+    key: Array
+    model: Trainable
+    last: Windows  # the last batch, as the loss returned it
+
+    @property
+    def weights(self) -> Tree:
+        return self.model.weights
+
+
+class Fit:
+    """The `Learner` of a world model. `inputs.data` is a `Split`."""
+
+    def __init__(self, model: RSSM) -> None:
+        config = model.config
+        self.model, self.steps_per_update = model, config.window_length * config.window_count
+        self.optimizer, self.specs = Optimizer("muon", 100), recorded_spec(model.env)
+        self.batch_size = self.steps_per_update
+        self.most_shards = math.gcd(config.window_count, _GROUPS)
+
+    @functools.cached_property
+    def weight_bytes(self) -> int:
+        return size_in_bytes(jax.eval_shape(self.model.init, jax.random.key(0)))
+
+    @property
+    def footprint(self) -> dict[str, int]:
+        return {
+            "window_count x window_length": self.batch_size * bytes_each(self.specs),
+            "the world model": COPIES * self.weight_bytes,
+        }
+
+    @standard_promotion()
+    def init(self, key: Array, inputs: Inputs) -> FitState:
+        key, weights_key = jax.random.split(key)
+        config, model = self.model.config, self.optimizer.init(self.model.init(weights_key))
+        row = blank(self.specs, shards.local(config.window_count))
+        row = row.replace(first=~row.first)  # so that no loss counts it
+        frames = jax.tree.map(lambda leaf: jnp.stack([leaf] * config.window_length), row)
+        memory = self.model.blank(len(row.first)).memory
+        return FitState(jnp.int32(0), key, model, Windows(frames, frames.obs, memory))
+
+    @standard_promotion()
+    def update(self, state: FitState, inputs: Inputs) -> tuple[FitState, Metrics]:
+        key, sample_key, loss_key = jax.random.split(state.key, 3)
+        windows = self._next_windows(sample_key, inputs.data.training, state.last)
+        progress = state.updates / inputs.total_updates
+        rate = ramp(progress, self.model.config.model_learning_rate, 0, since=0.3)
+        rate *= ramp(progress, 0.1, 1, until=_WARM_UP)
+
+        def loss(weights: Tree, windows: Windows) -> tuple[Array, Tree]:
+            return model_loss(weights, self.model, loss_key, windows)
+
+        model, (metrics, windows) = self.optimizer.descend(loss, rate, state.model, windows)
+        metrics["schedule/model_learning_rate"] = Mean.of(rate)
+        return FitState(state.updates + 1, key, model, windows), metrics
+
+    def evaluate(self, key: Array, fitted: Trainable, inputs: Inputs) -> dict[str, Array]:
+        """Quality on held-out episodes. `score` is the mean error one step ahead, negated."""
+        batches = [
+            quality.measure(self.model, fitted.weights, key, inputs.data.held_out)
+            for key in jax.random.split(key, _MEASURED_BATCHES)
+        ]
+        totals = jax.tree.map(lambda *values: np.sum(values), *jax.device_get(batches))
+        results = {name: mean.total / mean.weight for name, mean in totals.items() if mean.weight}
+        errors = [value for name, value in results.items() if name.startswith("error_1/obs")]
+        return results | {"score": -np.mean(errors)}
+
+    def export(self, state: FitState, inputs: Inputs) -> Trainable:
+        return Trainable(state.weights, None)
+
+    def _next_windows(self, key: Array, replay: Replay, last: Windows) -> Windows:
+        """Fresh windows, and then the newest of the last batch, which now show the model's guesses.
+
+        A dream feeds the model its own slightly wrong frames. Fitted to exact ones only, it would
+        not know a danger that it has placed a little too far off.
+
+        Each window starts with the memory that one of the last batch ended with. From a blank, the
+        GRU would never be seen past a window's length, and could drift in a long game.
+        """
+        config, groups = self.model.config, shards.local(self.most_shards)
+        size = config.window_count // self.most_shards
+        kept = min(round(config.reshown_share * size), size - 1)
+        places = replay.draw(
+            key,
+            length=config.window_length,
+            count=self.most_shards * (size - kept),
+            death_weight=config.death_weight,
+        )
+        fresh = replay.read(shards.own(places), self.specs)
+
+        def renew(new: Array, old: Array) -> Array:
+            parts = (leaf.reshape(len(leaf), groups, -1, *leaf.shape[2:]) for leaf in (new, old))
+            return jnp.concatenate(list(parts), axis=2)[:, :, :size].reshape(old.shape)
+
+        frames, shown = jax.tree.map(renew, (fresh, fresh.obs), (last.frames, last.shown))
+        memory = jnp.roll(last.memory.reshape(groups, size, -1), 1, axis=1)
+        return Windows(frames, shown, memory.reshape(last.memory.shape))
