@@ -1,6 +1,7 @@
 """Tiny games whose right values and actions are known."""
 
 import dataclasses
+from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -9,7 +10,7 @@ import numpy as np
 import arcade_jax
 from arcade_jax import Game, Params, Spec, Status, setting
 from arcade_jax.config import overrides
-from arcade_jax.learners.assembly import build_learner
+from arcade_jax.learners.base import learner_of
 from arcade_jax.rl.metrics import combine
 from arcade_jax.storage.folder import SeedFolder
 
@@ -30,6 +31,7 @@ class Cue(Game):
 
     action_names = ("zero", "one")
     default_params = ProbeParams()
+    suite: ClassVar = {"difficulty": (0, 1, 2, 3)}
 
     @property
     def observation_spec(self):
@@ -114,6 +116,19 @@ SMALL = dict(
 )
 
 
+def build_learner(config):
+    learner = learner_of(config)
+    return learner, learner.inputs
+
+
+def blank_policy(config):
+    """With the shapes of its weights in their place."""
+    learner = learner_of(config)
+    return learner.policy(
+        jax.eval_shape(learner.initial_weights, jax.random.key(0)), learner.params
+    )
+
+
 def small_learner(**settings):
     return build_learner(overrides.from_settings(SMALL | settings))
 
@@ -177,7 +192,6 @@ SMALL_MODEL = dict(
     model_channels=(8, 8),
     latent_variables=4,
     latent_classes=4,
-    model_updates=500,
     model_learning_rate=0.005,
     window_length=8,
     window_count=16,

@@ -1,11 +1,10 @@
 """Importing this makes every run, evaluation and dataset small, whatever was asked for."""
 
 import functools
-import math
+from unittest import mock
 
 from arcade_jax.config import overrides
-from arcade_jax.evaluation import scoring
-from arcade_jax.learners import assembly
+from arcade_jax.evaluation import ale, scoring
 from arcade_jax.training import choosing
 from arcade_jax.world_model import datasets
 
@@ -23,9 +22,10 @@ LIMITS = dict(
 )
 
 
-def small(config):
-    flat = overrides.flatten(config.model_dump())
-    return overrides.override(config, {name: min(flat[name], n) for name, n in LIMITS.items()})
+def small(config, self_contained=choosing.self_contained):
+    given = config.settings()
+    read = LIMITS.keys() & given.keys() - config.learning.unread().keys()
+    return self_contained(overrides.override(config, {n: min(given[n], LIMITS[n]) for n in read}))
 
 
 def with_few(function, most):
@@ -36,13 +36,11 @@ def with_few(function, most):
     return few
 
 
-def short_learner(preset, make_learner=assembly.make_learner, **settings):
-    steps = min(settings.get("total_steps", math.inf), LIMITS["total_steps"])
-    return make_learner(preset, **settings | {"total_steps": steps})
-
-
-assembly.make_learner = short_learner
-choosing.self_contained = lambda config: assembly.self_contained(small(config))
-scoring.evaluate = with_few(scoring.evaluate, 2)
-scoring.evaluate_in_ale = with_few(scoring.evaluate_in_ale, 1)
-datasets.collect = with_few(datasets.collect, LIMITS["episodes"])
+# Unlike an assignment, a patch fails if the name has moved, and so cannot leave runs at full size.
+mock.patch.object(choosing, "self_contained", small).start()
+for module, name, most in [
+    (scoring, "evaluate", 2),
+    (ale, "evaluate_in_ale", 1),
+    (datasets, "collect", LIMITS["episodes"]),
+]:
+    setattr(module, name, with_few(getattr(module, name), most))

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 import probes
 import pytest
+from probes import build_learner
 
 import arcade_jax
 from arcade_jax.config import overrides
@@ -16,7 +17,6 @@ from arcade_jax.envs.arrays import at
 from arcade_jax.envs.env import blank
 from arcade_jax.envs.game import GameEnv
 from arcade_jax.envs.rewards import Reward
-from arcade_jax.learners.assembly import build_learner
 from arcade_jax.rl.evaluation import play_episodes
 from arcade_jax.rl.replay import Replay
 from arcade_jax.world_model import quality
@@ -170,7 +170,7 @@ def learn(settings):
 
 def judge_model(key, learner, policy):
     keys, model, weights = jax.random.split(key, 3), learner.model, policy.weights["model"]
-    replay = Replay.empty(learner.specs, rows=32, envs=1).replace(filled=jnp.int32(32))
+    replay = Replay.empty(learner.fit.specs, rows=32, envs=1).replace(filled=jnp.int32(32))
     dream = DreamParams(weights, find_starts(model, weights, keys[0], replay))
     return quality.measure(model, weights, keys[1], replay), compare_returns(keys[2], policy, dream)
 

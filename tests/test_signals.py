@@ -1,4 +1,5 @@
 import gc
+import importlib.machinery
 import signal
 import time
 
@@ -98,3 +99,21 @@ def test_ctrl_c_inside_a_callback_of_the_collector_is_not_lost(capsys):
     with pytest.raises(KeyboardInterrupt):
         work()
     assert (reached, capsys.readouterr().err) == (["clean"], "")
+
+
+def test_ctrl_c_waits_until_a_native_module_has_started():
+    reached = []
+
+    class Loader(importlib.machinery.ExtensionFileLoader):
+        def exec_module(self, module):
+            signal.raise_signal(signal.SIGINT)
+            reached.append("its end")
+
+    @signals.stopping()
+    def work():
+        Loader("native", "native.so").exec_module(None)
+        wait_for_it()
+
+    with pytest.raises(KeyboardInterrupt):
+        work()
+    assert reached == ["its end"]

@@ -3,6 +3,7 @@
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
@@ -14,8 +15,8 @@ from arcade_jax.world_model.datasets import read_dataset
 from arcade_jax.world_model.quality import CONTEXT, WINDOW, foresee
 from arcade_jax.world_model.recording import recorded_spec
 
-policy = arcade_jax.load_policy(sys.argv[1] if sys.argv[1:] else "pacman-dream")
-world = presets.resolve("pacman-dream", accelerator=False).world
+policy: Any = arcade_jax.load_policy(sys.argv[1] if sys.argv[1:] else "pacman-dream")
+world = presets.resolve("pacman-dream", accelerator=False).learning
 with tempfile.TemporaryDirectory() as folder:
     path = Path(folder, "play.npz")
     arcade_jax.collect(world.teacher, path, episodes=500, noise=world.noise, obs="places", seed=100)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from arcade_jax.envs import levels
 from arcade_jax.evaluation.scoring import fresh_key, prepare
 from arcade_jax.viewer import video
 from arcade_jax.viewer.episodes import Series, by_policy
@@ -19,7 +20,7 @@ def clip(name: str, skipped: int) -> list[np.ndarray]:
     policy = prepare(name, None, {})
     game = policy.env.game
     steps = np.arange(SECONDS * RATE) * game.steps_per_second(policy.params) // RATE
-    moments = Series(by_policy(policy), fresh_key(0), len(game.level_names)).once_through()
+    moments = Series(by_policy(policy), fresh_key(0), len(levels.names(game))).once_through()
     pictures = [m.picture for m in itertools.islice(moments, skipped, skipped + int(steps[-1]) + 1)]
     height, width = pictures[0].shape[:2]
     size = (width * HEIGHT // height, HEIGHT)

@@ -1,43 +1,21 @@
 """Arcade games as pure JAX functions, with agents that learn them in minutes."""
 
+import re
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
-# Names load on first use, so that importing the package does not import JAX.
-_HOMES = {
-    "Game": "envs.game",
-    "InputError": "errors",
-    "Params": "envs.params",
-    "Spec": "envs.env",
-    "Status": "envs.game",
-    "TimeStep": "envs.env",
-    "TrainingError": "errors",
-    "Transition": "envs.rewards",
-    "check_env": "envs.check",
-    "collect": "world_model.datasets",
-    "evaluate": "evaluation.scoring",
-    "evaluate_in_ale": "evaluation.scoring",
-    "evaluate_suite": "evaluation.scoring",
-    "export": "evaluation.exporting",
-    "load_policy": "storage.policies",
-    "make": "registry",
-    "make_learner": "learners.assembly",
-    "play": "viewer.playing",
-    "record": "viewer.recording",
-    "register": "registry",
-    "report": "evaluation.reporting",
-    "resume": "training.runs",
-    "setting": "envs.params",
-    "train": "training.runs",
-    "watch": "viewer.watching",
-}
-__all__ = list(_HOMES)
+# The public names are those of the stub beside this file, which editors and type checkers read.
+# Each loads on first use, so that importing the package does not import JAX.
+_STUB = Path(__file__).with_suffix(".pyi").read_text()
+_HOMES = {name: home for home, name in re.findall(r"^from (\S+) import (\w+)", _STUB, re.MULTILINE)}
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(_HOMES[name], __name__), name)
 
 
 def __dir__() -> list[str]:

@@ -6,7 +6,9 @@ import signal
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterator
+from importlib.machinery import ExtensionFileLoader
 from types import FrameType
 from typing import Any
 
@@ -30,7 +32,7 @@ class _Handler:
     deferring: bool = False
     repeat: threading.Timer | None = None
 
-    def __call__(self, number: int, _: FrameType | None) -> None:
+    def __call__(self, number: int, frame: FrameType | None) -> None:
         if not self.received:
             self.received, self.since = number, time.monotonic()
         if self.deferring:
@@ -45,7 +47,8 @@ class _Handler:
         self.repeat = threading.Timer(_REPEAT_SECONDS, signal.raise_signal, (number,))
         self.repeat.daemon = True
         self.repeat.start()
-        raise error_for(self.received)
+        if not _in_native_import(frame):
+            raise error_for(self.received)
 
     def cancel(self) -> None:
         if self.repeat:
@@ -100,3 +103,12 @@ def _installed() -> _Handler | None:
     handler = signal.getsignal(signal.SIGINT)
     main = threading.current_thread() is threading.main_thread()
     return handler if main and isinstance(handler, _Handler) else None
+
+
+def _in_native_import(frame: FrameType | None) -> bool:
+    """An error that is raised while jaxlib's C++ starts aborts the process."""
+    return any(
+        each.f_code.co_name in ("create_module", "exec_module")
+        and isinstance(each.f_locals.get("self"), ExtensionFileLoader)
+        for each, _ in traceback.walk_stack(frame)
+    )

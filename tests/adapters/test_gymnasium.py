@@ -88,7 +88,7 @@ def test_a_bad_action_is_an_error(action):
         ({"num_envs": 0}, "num_envs must be"),
         ({"render_mode": "ansi"}, "unknown render_mode"),
         ({"render_mode": "rgb_array"}, "no picture"),
-        ({"frames_per_move": 4}, "is for Pac-Man"),
+        ({"frames_per_move": 4}, "is for unmasked Pac-Man"),
         ({"max_episode_steps": 0}, "max_episode_steps must be"),
         ({"autoreset_mode": "Samestep"}, "did you mean 'SameStep'"),
         ({"flatten": True, "scale": False}, "cannot go with scale"),

@@ -94,7 +94,7 @@ def test_watch_writes_an_mp4_at_the_games_speed(run, tmp_path):
         ("train pacman-ppo --lerning-rate 1", "--lerning-rate; did you mean --learning-rate?"),
         ("train pacman-ppo --config nowhere.yaml", "nowhere.yaml"),
         ("train pong-ppo --curriculum mixed --stages 0 7", "difficulty must be"),
-        ("train pacman-ppo --stages 0 3", "choose a curriculum"),
+        ("train pacman-ppo --stages 0 3", "stages has no effect with curriculum none"),
         ("train pong-ppo --options frame_skip", "NAME=VALUE"),
         ("train pong-ppo --run-dir RUN", "already in use"),
         ("train pong-ppo --run-dir gs://bucket/run", "gs://bucket/run is a URL"),
@@ -185,6 +185,8 @@ def test_a_file_of_any_name_is_imported_and_named_in_hints(tmp_path, monkeypatch
 def test_the_host_is_left_as_it_was(tmp_path):
     python(f"""
 import logging, os, signal, sys, jax, arcade_jax
+from arcade_jax import *
+assert not logging.root.handlers
 from orbax.checkpoint._src.serialization.tensorstore_utils import get_ts_context
 del os.environ["WANDB_ERROR_REPORTING"], os.environ["JAX_COMPILATION_CACHE_DIR"]
 os.environ["XDG_CACHE_HOME"] = {str(tmp_path)!r}

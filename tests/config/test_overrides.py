@@ -5,22 +5,74 @@ import pytest
 
 import arcade_jax
 from arcade_jax import InputError
+from arcade_jax.cli import settings
 from arcade_jax.cli.main import main
-from arcade_jax.config import files, overrides, presets
+from arcade_jax.config import files, overrides, owners, presets
 
 PACMAN = presets.resolve("pacman-ppo", accelerator=False)
+BUILT_IN_PARTS = [
+    "ppo",
+    "dqn",
+    "pqn",
+    "dream",
+    "dream-online",
+    "none",
+    "schedule",
+    "adaptive",
+    "mixed",
+    "levels",
+    "mlp",
+    "cnn",
+]
+BUILT_IN_PARTS += ["per_action", "centroids"]
 CLEAN = "total_steps: 1000000\nlearning_rate: 0.0003\nhidden: [8, 4]\nparams: {ghost_reward: 10}\n"
 
 
 def from_file(tmp_path, content):
     (tmp_path / "c.yaml").write_bytes(content)
-    with files.reading(tmp_path / "c.yaml", ()) as settings:
-        return overrides.override(PACMAN, settings)
+    with files.reading(tmp_path / "c.yaml", ()) as given:
+        return overrides.override(PACMAN, given)
 
 
-def test_setting_names_are_unique_across_sections():
-    names = [name for section in overrides.SECTIONS.values() for name in section.model_fields]
-    assert len(names) == len(set(names))
+def test_a_setting_has_one_meaning_and_help_reads_it_rightly_without_jax():
+    from_source = {setting.name: setting for setting in settings.built_in()}
+    built_in = [s for s in settings.of_everyone() if s.group.split()[-1] in BUILT_IN_PARTS]
+    assert [from_source[setting.name] for setting in built_in] == built_in
+    assert from_source.keys() == {setting.name for setting in built_in} | owners.GENERAL
+    for learner in ("ppo", "dqn", "pqn", "dream", "dream-online"):
+        assert not owners.of_learner(learner).model_fields.keys() & overrides.reserved_names()
+
+
+@pytest.mark.parametrize(
+    ("preset", "given", "message"),
+    [
+        ("pacman-ppo", dict(double=True), "double has no effect with learner ppo; .* learner dqn"),
+        ("snake-dqn", dict(clip=0.1), "clip has no effect with learner dqn"),
+        ("snake-dqn", dict(epochs=2), "epochs has no effect with learner dqn"),
+        ("pong-ppo", dict(horizon=3), "horizon has no effect with learner ppo"),
+        ("pong-dream", dict(real_envs=2), "real_envs has no effect with learner dream"),
+        ("pong-dream", dict(dataset="a", teacher="b"), "teacher has no effect when a dataset"),
+        ("pong-ppo", dict(channels=(8, 8, 8)), "channels has no effect with network mlp; .* cnn"),
+        ("pong-ppo", dict(stage_streak=3), "stage_streak has no effect with curriculum mixed"),
+        ("pong-ppo", dict(extra_share=0.1), "extra_share has no effect with curriculum mixed"),
+        ("pong-ppo", dict(curiosity_layers=4), "no effect while curiosity_weight is 0"),
+    ],
+)
+def test_a_setting_that_nothing_reads_is_refused_by_name(preset, given, message):
+    with pytest.raises(InputError, match=message):
+        presets.choose(preset, given, accelerator=False, sizes=None)
+
+
+def test_a_presets_own_settings_drop_away_with_their_learner_or_network():
+    config = presets.choose(
+        "pong-ppo-pixels", dict(learner="dqn", network="cnn"), accelerator=False, sizes=None
+    )
+    assert not {"gae_lambda", "epochs", "crop", "strips"} & config.settings().keys()
+    assert (config.learning.gamma, config.model.hidden, config.learning.n_step) == (
+        0.99,
+        (96,) * 3,
+        1,
+    )
 
 
 @pytest.mark.parametrize("name", presets.PRESETS)
@@ -116,7 +168,7 @@ def test_a_run_on_another_game_is_not_called_by_its_presets_name():
     ],
 )
 def test_the_entropy_bonus_rises_only_if_that_is_asked_for(layers, expected):
-    ppo = overrides.override(PACMAN, *layers).ppo
+    ppo = overrides.override(PACMAN, *layers).learning
     assert (ppo.entropy_weight, ppo.final_entropy_weight) == expected
 
 
@@ -146,7 +198,7 @@ def test_a_short_run_makes_the_same_updates_on_any_device(name):
 
 @pytest.mark.parametrize("accelerator", [False, True])
 @pytest.mark.parametrize(
-    ("name", "settings"),
+    ("name", "changes"),
     [
         ("pong-ppo", dict(total_steps=1000, stop_at_score=-1e-5)),
         ("pong-ppo", dict(difficulty=2, curriculum="mixed")),
@@ -156,8 +208,8 @@ def test_a_short_run_makes_the_same_updates_on_any_device(name):
         ("platformer-ppo", dict(levels=("1-1", "2-1"), options={"actions": 5})),
     ],
 )
-def test_a_recorded_command_gives_its_config_again(monkeypatch, name, settings, accelerator):
-    config, given = overrides.override(presets.resolve(name, accelerator=accelerator), settings), {}
+def test_a_recorded_command_gives_its_config_again(monkeypatch, name, changes, accelerator):
+    config, given = overrides.override(presets.resolve(name, accelerator=accelerator), changes), {}
     monkeypatch.setattr(arcade_jax, "train", lambda _, **flags: given.update(flags), raising=False)
     assert main(shlex.split(presets.command(config, accelerator=accelerator))[1:]) == 0
     del given["run_dir"], given["config"], given["resume"]

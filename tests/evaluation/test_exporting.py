@@ -5,11 +5,11 @@ import jax
 import numpy as np
 import probes
 import pytest
+from probes import blank_policy
 
 import arcade_jax
 from arcade_jax.cli.main import main
 from arcade_jax.config import overrides
-from arcade_jax.learners.assembly import blank_policy
 
 CNN = dict(obs="image", network="cnn", channels=(2,), kernels=(3,), strides=(1,))
 KINDS = {

@@ -145,7 +145,7 @@ def test_runs_of_two_tasks_are_refused_and_nothing_is_written(runs, report, tmp_
 
 
 def test_every_level_is_played_equally_often(runs, report, monkeypatch):
-    monkeypatch.setattr("probes.Cue.level_names", ("a", "b", "c"))
+    monkeypatch.setattr("arcade_jax.evaluation.reporting.level_names", lambda _: ("a", "b", "c"))
     final = {"score_mean": 1, "action_mode": "greedy"}
     monkeypatch.setattr(scoring, "evaluate", lambda _, **options: final | options)
     assert "on 6 fresh episodes" in report(runs[1], episodes=4).read_text()

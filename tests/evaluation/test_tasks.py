@@ -9,8 +9,8 @@ import arcade_jax
 from arcade_jax.config import overrides, presets
 from arcade_jax.evaluation.methods import method_names
 from arcade_jax.evaluation.tasks import require_one_task
-from arcade_jax.learners.assembly import self_contained
 from arcade_jax.storage.folder import RunFolder
+from arcade_jax.training.choosing import self_contained
 
 
 @dataclasses.dataclass(frozen=True)

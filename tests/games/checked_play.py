@@ -20,6 +20,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import arcade_jax
+from arcade_jax.envs import levels
 from arcade_jax.envs.arrays import at
 
 CHUNK = 100  # steps in one call
@@ -132,7 +133,7 @@ class Arena:
     def _each(self, settings):
         """All settings with an axis of envs, so that any of them can vary in one program."""
         defaults = self.env.default_params
-        names = [*defaults.settings(), *["level_weights"] * bool(self.env.game.level_names)]
+        names = [*defaults.settings(), *["level_weights"] * bool(levels.names(self.env.game))]
         assert settings.keys() <= set(names)
         return {
             name: np.broadcast_to(settings.get(name, default), (self.count, *default.shape)).astype(

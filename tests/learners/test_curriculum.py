@@ -6,8 +6,6 @@ import numpy as np
 import pytest
 from probes import small_learner
 
-from arcade_jax.config.schema import CurriculumConfig
-from arcade_jax.learners.curricula import Curriculum
 from arcade_jax.rl.rollout import Trajectory
 
 
@@ -48,8 +46,8 @@ def test_adaptive_waits_until_the_game_is_learned():
 def stages(scores, *, straddling=(), **settings):
     """One env, 10 steps an update, and an episode in each update whose score is not None."""
     base = dict(stage_threshold=15, stage_check_steps=10, stage_check_episodes=1)
-    config = CurriculumConfig(curriculum="adaptive", stages=(0, 1, 2), **base | settings)
-    curriculum = Curriculum(config, num_envs=1, steps_per_update=10)
+    sizes = dict(num_envs=1, rollout_steps=10, curriculum="adaptive", stages=(0, 1, 2))
+    curriculum = small_learner(**sizes | base | settings)[0].curriculum
     state, seen = curriculum.init(), []
     for index, score in enumerate(scores):
         first, last = np.array([[index not in straddling]]), np.array([[score is not None]])

@@ -4,11 +4,11 @@ import chex
 import jax
 import numpy as np
 import pytest
+from probes import build_learner
 
 from arcade_jax.config import overrides, presets
 from arcade_jax.envs.arrays import at
 from arcade_jax.envs.env import blank
-from arcade_jax.learners.assembly import build_learner, build_model
 from arcade_jax.world_model.loss import Windows, model_loss
 from arcade_jax.world_model.quality import open_loop
 from arcade_jax.world_model.recording import recorded_spec
@@ -45,13 +45,15 @@ def test_an_update_gives_a_state_of_the_same_types(learner, env, obs):
 @pytest.mark.parametrize(("env", "obs"), CASES)
 def test_a_world_model_fits_and_dreams_in_each(env, obs):
     sizes = dict(memory_size=4, model_hidden=4, model_channels=2, compute_dtype="bfloat16")
-    model = build_model(overrides.from_settings(dict(env=env, obs=obs, **sizes)))
+    model = build_learner(
+        overrides.from_settings(dict(learner="dream", env=env, obs=obs, **sizes))
+    )[0].model
     frames = jax.tree.map(lambda leaf: leaf[None], blank(recorded_spec(model.env), 1))
 
     def use(frames):
         frames = jax.tree.map(lambda leaf: leaf.repeat(3, axis=0), frames)
         weights, start = model.init(KEY), model.blank(1)
-        loss, _ = model_loss(weights, model, KEY, Windows(frames, frames.obs, start.memory))
+        loss, _ = model_loss(weights, model, KEY, Windows(frames, frames.obs, start.deter))
         return loss, open_loop(model, weights, KEY, start, at(frames.scene, 0), frames.action[:1])
 
     loss, dreamt = jax.eval_shape(use, frames)

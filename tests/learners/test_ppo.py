@@ -1,13 +1,17 @@
+import functools
+
 import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from probes import fit, late, small_learner
+import rlax
+import scipy.special
+from probes import build_learner, fit, late, small_learner
 
+from arcade_jax import InputError
 from arcade_jax.config import overrides, presets
-from arcade_jax.learners.assembly import build_learner
-from arcade_jax.learners.ppo import Decision, Sample
+from arcade_jax.learners.ppo import Batch
 from arcade_jax.nets.memory import Memory
 from arcade_jax.rl.evaluation import play_episodes
 
@@ -36,7 +40,7 @@ def test_a_time_limit_does_not_cut_the_value_short():
 @pytest.mark.parametrize("preset", ["pacman-ppo-reference", "pong-ppo-reference"])
 def test_a_reference_recipe_learns_a_small_image_game(preset):
     config = presets.resolve(preset, accelerator=False)
-    settings = overrides.flatten(config.model_dump())
+    settings = config.settings()
     recipe = {name: settings[name] for name in ("reward_scaling", "curiosity_weight", "clip")}
     cnn = dict(network="cnn", channels=(4, 4), kernels=(3, 3), strides=(1, 2), padding=1)
     [(_, metrics)] = fit(obs="image", frame_stack=4, curiosity_layers=(8, 4), **cnn, **recipe)
@@ -67,19 +71,64 @@ def test_schedules_follow_the_share_of_the_run(minibatches):
             assert metrics["policy/kl"].value == pytest.approx(0, abs=1e-7)
 
 
+def random_batch(size, seed=0):
+    draw = np.random.default_rng(seed)
+    obs, old = np.float32(draw.normal(size=(size, 3))), np.float32(draw.normal(size=(size, 2)))
+    action = np.int32(draw.integers(2, size=size))
+    value, advantage, target = np.float32(draw.normal(size=(3, size)))
+    log_probability = scipy.special.log_softmax(old, axis=1)[np.arange(size), action]
+    return Batch(obs, Memory(), None, None, action, old, log_probability, value, advantage, target)
+
+
+def test_the_loss_and_its_gradient_equal_rlaxs():
+    learner, _ = small_learner(
+        clip=0.3, value_weight=0.7, entropy_weight=0.2, final_entropy_weight=0
+    )
+    weights = jax.tree.map(lambda leaf: 20 * leaf, learner.initial_weights(KEY))
+    batch, ones = random_batch(64), np.ones(64, np.float32)
+
+    def ours(weights):
+        return learner.loss(weights, batch, 0.25)[0].mean()
+
+    def theirs(weights):
+        logits, value = learner.network.run(weights, batch.obs)
+        ratios = (jax.nn.softmax(logits) / jax.nn.softmax(batch.logits))[
+            np.arange(64), batch.action
+        ]
+        policy_loss = rlax.clipped_surrogate_pg_loss(ratios, batch.advantage, 0.3)
+        value_loss = 2 * rlax.l2_loss(value, batch.target).mean()
+        return policy_loss + 0.7 * value_loss + 0.15 * rlax.entropy_loss(logits, ones)
+
+    assert 0.2 < learner.loss(weights, batch, 0)[1]["policy/clipped"].mean() < 0.9
+    both = (jax.jit(jax.value_and_grad(loss))(weights) for loss in (ours, theirs))
+    chex.assert_trees_all_close(*both, rtol=1e-4, atol=1e-4)
+
+
 def test_reset_steps_leave_the_gradient_alone():
     learner, _ = small_learner()
-    weights = learner.network.initial_weights(KEY, learner.env)
-    weight = np.float32([1, 0, 1, 1, 0, 1])
+    network, mask = (
+        learner.optimizer.init(learner.initial_weights(KEY)),
+        np.float32([1, 0, 1, 1, 0, 1]),
+    )
+    loss = functools.partial(learner.loss, progress=0)
 
-    def gradient(junk):
-        noise = np.float32(np.random.default_rng(0).normal(size=(6, 6))) + junk * (1 - weight)
-        decision = Decision(noise[:3].T, Memory(), None, -abs(noise[3]), noise[4])
-        batch = Sample(decision, np.int32([0, 1, 1, 0, 0, 1]), noise[5], weight)
-        return jax.grad(learner.loss, has_aux=True)(weights, batch, 0.01)[0]
+    @jax.jit
+    def step(junk):
+        batch = jax.tree.map(lambda a, b: jnp.where(mask, a.T, b.T).T, random_batch(6), junk)
+        return learner.optimizer.apply_gradients(loss, network, batch, rate=1, mask=mask)
 
-    chex.assert_trees_all_equal(gradient(0), gradient(3))
-    assert abs(gradient(0)["policy_head"]["kernel"]).max() > 0
+    chex.assert_trees_all_equal(step(random_batch(6, seed=1)), step(random_batch(6, seed=2)))
+    moved = step(random_batch(6))[0].weights["policy_head"]["kernel"]
+    assert (moved != network.weights["policy_head"]["kernel"]).any()
+
+
+def test_a_loss_that_was_broadcast_by_mistake_is_refused():
+    learner, _ = small_learner()
+    network = learner.optimizer.init({"w": jnp.ones(4)})
+    with pytest.raises(InputError, match=r"the loss must have a value for each sample, \(4,\)"):
+        learner.optimizer.apply_gradients(
+            lambda w, _: (w["w"] - w["w"][:, None], {}), network, None, rate=1, mask=jnp.ones(4)
+        )
 
 
 @pytest.mark.parametrize(

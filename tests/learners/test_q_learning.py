@@ -57,9 +57,12 @@ def test_n_step_targets_and_stacks_equal_a_python_loop(double):
         jax.tree.map(lambda leaf: 5 * leaf, learner.network.initial_weights(key, learner.env))
         for key in jax.random.split(KEY)
     )
-    replay = Replay.empty(learner.specs, rows=shape[0], envs=count).insert(window, learner.specs)
+    replay = Replay.empty(learner.buffer.specs, rows=shape[0], envs=count).insert(
+        window, learner.buffer.specs
+    )
     places = np.arange(first.size).reshape(count, -1)
-    samples = jax.jit(learner.samples)(online, target, replay, places)
+    samples = jax.jit(learner.buffer.read)(replay, places)
+    returns = jax.jit(learner.target)(online, target, samples)
 
     def stack(run, step):
         began = max(i for i in range(step + 1) if i == 0 or first[i, run])
@@ -75,9 +78,9 @@ def test_n_step_targets_and_stacks_equal_a_python_loop(double):
         following.append(stack(run, step))
     values, choices = (learner.network.run(w, np.array(following))[0] for w in (target, online))
     value = values[np.arange(count), (choices if double else values).argmax(axis=1)]
-    np.testing.assert_allclose(samples.target, rewards + discounts * value, atol=1e-4)
+    np.testing.assert_allclose(returns, rewards + discounts * value, atol=1e-4)
     np.testing.assert_array_equal(samples.obs, [stack(run, depth - 1) for run in range(count)])
-    np.testing.assert_array_equal(samples.weight, ~first[depth])
+    np.testing.assert_array_equal(samples.mask, ~first[depth])
     np.testing.assert_array_equal(samples.action, window.action[depth])
 
 

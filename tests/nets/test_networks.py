@@ -16,7 +16,7 @@ KEY = jax.random.key(0)
 
 
 def config(**settings):
-    return from_settings(settings)
+    return from_settings(settings).model
 
 
 @pytest.mark.parametrize(
@@ -89,3 +89,25 @@ def test_a_registered_torso_gets_the_settings_that_it_names():
     env = arcade_jax.make("pong")
     weights = build_network(config(network="wide", hidden=5), env).initial_weights(KEY, env)
     assert weights["policy_head"]["kernel"].shape == (10, 6)
+
+
+def test_a_registered_torsos_own_settings_are_read_from_text_and_stored():
+    class Tapered(nn.Module):
+        widths: tuple[int, ...] = (4,)
+        squash: bool = True
+
+        @nn.compact
+        def __call__(self, obs):
+            for width in self.widths:
+                obs = nn.Dense(width)(obs)
+            return nn.tanh(obs) if self.squash else obs
+
+    arcade_jax.register("tapered", Tapered)
+    given = dict(network="tapered", widths=["6", "3"], squash="false")
+    learner, _ = arcade_jax.make_learner("pong-ppo", **given)
+    assert (learner.network.torso.widths, learner.network.torso.squash) == ((6, 3), False)
+    assert from_settings(learner.run.settings("json")) == learner.run
+    with pytest.raises(arcade_jax.InputError, match=r"hidden.*network"):
+        arcade_jax.make_learner("pong-ppo", **given, hidden=8)
+    with pytest.raises(arcade_jax.InputError, match=r"squash.*network tapered"):
+        arcade_jax.make_learner("pong-ppo", squash=False)

@@ -4,20 +4,20 @@ import numpy as np
 import pytest
 
 from arcade_jax.rl.metrics import Mean
-from arcade_jax.rl.minibatches import deal, run_epochs
+from arcade_jax.rl.minibatches import minibatch_indices, run_epochs
 
 
 @pytest.mark.parametrize(
-    ("steps", "envs", "hands"), [(1, 1, 1), (3, 4, 4), (8, 8, 64), (5, 7, 5), (6, 10, 4)]
+    ("steps", "envs", "count"), [(1, 1, 1), (3, 4, 4), (8, 8, 64), (5, 7, 5), (6, 10, 4)]
 )
-def test_each_index_is_dealt_once(steps, envs, hands):
-    dealt, size = deal(jax.random.key(0), steps, envs, hands), steps * envs
-    assert dealt.shape == (hands, size // hands)
-    assert sorted(dealt.ravel().tolist()) == list(range(size))
+def test_each_index_is_in_one_minibatch(steps, envs, count):
+    indices, size = minibatch_indices(jax.random.key(0), steps, envs, count), steps * envs
+    assert indices.shape == (count, size // count)
+    assert sorted(indices.ravel().tolist()) == list(range(size))
 
 
 def test_a_minibatch_draws_evenly_on_all_envs():
-    envs = np.asarray(deal(jax.random.key(0), 4000, 8, 4))[0] % 8
+    envs = np.asarray(minibatch_indices(jax.random.key(0), 4000, 8, 4))[0] % 8
     np.testing.assert_allclose(np.bincount(envs), 1000, rtol=0.1)
 
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from arcade_jax import Spec
-from arcade_jax.rl.exploration import at_random, by_probability
+from arcade_jax.rl.exploration import replace_at_random, sample_action
 from arcade_jax.rl.replay import FLAG, Frames, Replay, bytes_a_frame, frame_spec, pack, unpack
 
 KEY = jax.random.key(0)
-LUCK = np.random.default_rng(0).random(30_000, np.float32)
+UNIFORM = np.random.default_rng(0).random(30_000, np.float32)
 SPECS = frame_spec(Spec((), np.int32, 0, 1000), 2)
 
 
@@ -52,14 +52,15 @@ def test_packing_is_undone_and_takes_the_fewest_bytes():
 @pytest.mark.parametrize("share", [0.0, 0.3, 1.0])
 def test_random_actions_are_uniform_and_as_frequent_as_asked(share):
     counts = np.bincount(
-        at_random(jax.device_put(LUCK), np.zeros(30_000, np.int32), share, 3), minlength=3
+        replace_at_random(jax.device_put(UNIFORM), np.zeros(30_000, np.int32), share, 3),
+        minlength=3,
     )
     np.testing.assert_allclose(counts / 30_000, share / 3 + np.array([1 - share, 0, 0]), atol=0.01)
 
 
 def test_actions_are_sampled_by_their_probability_and_never_with_none():
-    logits = np.tile(np.float32([-np.inf, 0, 1, -np.inf, 2, -np.inf]), (len(LUCK) + 2, 1))
-    counts = np.bincount(by_probability(np.float32([0, 1 - 2**-24, *LUCK]), logits), minlength=6)
+    logits = np.tile(np.float32([-np.inf, 0, 1, -np.inf, 2, -np.inf]), (len(UNIFORM) + 2, 1))
+    counts = np.bincount(sample_action(np.float32([0, 1 - 2**-24, *UNIFORM]), logits), minlength=6)
     np.testing.assert_allclose(counts / len(logits), jax.nn.softmax(logits[0]), rtol=0.05)
 
 

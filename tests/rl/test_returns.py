@@ -5,7 +5,7 @@ import rlax
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arcade_jax.rl.returns import lambda_returns
+from arcade_jax.rl.returns import generalized_advantage_estimate, lambda_returns
 from arcade_jax.rl.rewards import Moments, RewardScaler
 
 
@@ -34,6 +34,21 @@ def test_returns_equal_rlax(seed, lambda_):
     np.testing.assert_allclose(ours, theirs, atol=1e-5)
 
 
+@given(st.integers(0, 1000), st.sampled_from([0.0, 0.8, 1.0]))
+def test_advantages_equal_rlax(seed, lambda_):
+    random = np.random.default_rng(seed)
+    rewards, values = (np.float32(random.normal(size=(steps, 3))) for steps in (12, 13))
+    discounts = np.float32(0.97 * (random.random((12, 3)) > 0.2))
+    cut = (discounts == 0) | (random.random((12, 3)) < 0.2)
+    advantages, returns = jax.jit(generalized_advantage_estimate)(
+        rewards=rewards, discounts=discounts, values=values, cut=cut, lambda_=lambda_
+    )
+    theirs = _rlax_advantages(rewards, discounts, np.float32(lambda_ * ~cut), values)
+    np.testing.assert_allclose(advantages, theirs, atol=1e-5)
+    np.testing.assert_allclose(returns, theirs + values[:-1], atol=1e-5)
+
+
+_rlax_advantages = jax.jit(jax.vmap(rlax.truncated_generalized_advantage_estimation, 1, 1))
 _rlax_returns = jax.jit(jax.vmap(rlax.lambda_returns, in_axes=1, out_axes=1))
 
 
@@ -50,7 +65,7 @@ def test_moments_in_batches_equal_numpy_and_skip_unweighted_values():
 @pytest.mark.parametrize("method", ["return", "standardize"])
 def test_scaled_rewards_do_not_depend_on_their_unit(method):
     rewards = np.random.default_rng(0).normal(1, 1, size=(50, 4)).astype(np.float32)
-    options = {"decays": np.full((50, 4), 0.9, np.float32), "weights": np.ones((50, 4))}
+    options = {"decays": np.full((50, 4), 0.9, np.float32), "mask": np.ones((50, 4))}
     small, large = (
         RewardScaler.create(4).scale(method, unit * rewards, **options)[1] for unit in (1, 1000)
     )
@@ -63,7 +78,5 @@ def test_the_running_return_follows_time_and_starts_again_after_an_ending():
         np.float32([[1, 4], [1, 4], [1, 4]]),
         np.float32([[0.5, 0.5], [0, 0.5], [1, 1]]),
     )
-    scaler, _ = RewardScaler.create(2).scale(
-        "return", rewards, decays=decays, weights=decays * 0 + 1
-    )
+    scaler, _ = RewardScaler.create(2).scale("return", rewards, decays=decays, mask=decays * 0 + 1)
     np.testing.assert_allclose(scaler.returns, [1, 7])

@@ -1,10 +1,10 @@
 import jax
 import numpy as np
 
-from arcade_jax.rl.rnd import RND, Embedding
+from arcade_jax.rl.rnd import RND
 
 KEY = jax.random.key(0)
-RND_ = RND(Embedding((32, 8)), scale=lambda obs: obs, learning_rate=0.01, gamma=0.9)
+RND_ = RND((32, 8), scale=lambda obs: obs, learning_rate=0.01, gamma=0.9)
 OBS = np.random.default_rng(0).normal(size=(7, 5, 3)).astype(np.float32)
 
 

@@ -67,7 +67,7 @@ def test_four_devices_give_the_update_of_one_and_exchange_only_sums(monkeypatch,
     trained = [
         agent.weights,
         getattr(states, "fit", agent).weights,
-        agent.own and getattr(agent.own, "predictor", agent).weights,
+        agent.algorithm and getattr(agent.algorithm, "predictor", agent).weights,
     ]
     gradients = {sum(leaf.size for leaf in jax.tree.leaves(each)) for each in trained if each}
     small = {1, 2, 3 * 4}  # a weight, a mean, and each device's moments

@@ -7,25 +7,24 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from probes import SMALL
+from probes import SMALL, blank_policy, build_learner
 
 import arcade_jax
 from arcade_jax import InputError
 from arcade_jax.cli.main import main
 from arcade_jax.config import files, overrides, presets
-from arcade_jax.config.schema import CurriculumConfig
-from arcade_jax.learners.assembly import blank_policy, build_learner, self_contained
-from arcade_jax.learners.level_curriculum import LevelCurriculum
 from arcade_jax.rl.rollout import Trajectory
+from arcade_jax.training.choosing import self_contained
 
 LEVEL = "------------------\r\n--@------------F--\r\nXXXXXXXXXXXXXXXXXX\r\n"
 
 
 def test_the_curriculum_moves_episodes_to_the_levels_that_fail():
-    curriculum = LevelCurriculum(CurriculumConfig(level_floor=0.1, extra_share=0.25), 3, 5)
+    levels = dict(levels=("1-1", "1-2", "1-3"), extra_levels="generated:count=2", extra_share=0.25)
+    curriculum = arcade_jax.make_learner("platformer-ppo", **levels)[0].curriculum
     level = jnp.array([[0, 1, 3, 2]] * 100)
     outcome = {"level": level, "success": level != 1}
-    played = Trajectory(*[None] * 5, last=level != 2, outcome=outcome, weight=None)
+    played = Trajectory(*[None] * 5, last=level != 2, outcome=outcome, mask=None)
     params = arcade_jax.make("platformer", levels="generated:count=5").default_params
     failures = curriculum.advance(curriculum.init(), played, 0)
     expected = [*0.75 * np.array([1, 11, 11]) / 23, *0.25 * np.array([1, 11]) / 12]
@@ -39,7 +38,7 @@ def test_extra_levels_are_trained_on_but_not_scored():
     learner, inputs = build_learner(config)
     state = jax.eval_shape(learner.init, jax.random.key(0), inputs)
     assert jax.eval_shape(learner.update, state, inputs)[0] == state
-    assert state.curriculum.shape == inputs.data.level_weights.shape == (3,)
+    assert state.curriculum.shape == inputs.training_params.level_weights.shape == (3,)
     assert learner.export(state, inputs).env.game.level_names == ("1-1",)
 
 

@@ -12,7 +12,7 @@ import chex
 import jax
 import numpy as np
 import pytest
-from probes import SMALL, Cue, contents, rows, train_small
+from probes import SMALL, Cue, build_learner, contents, rows, train_small
 from tensorboardX.proto.event_pb2 import Event
 
 import arcade_jax
@@ -20,15 +20,14 @@ from arcade_jax import InputError, terminal
 from arcade_jax.cli.main import main
 from arcade_jax.config import presets
 from arcade_jax.envs.arrays import at
-from arcade_jax.learners.assembly import build_learner
 from arcade_jax.learners.ppo import PPO
 from arcade_jax.storage import checkpoints
 from arcade_jax.storage.folder import RunFolder, SeedFolder
 from arcade_jax.storage.locking import locked
 from arcade_jax.training import choosing, conclusion, loggers
+from arcade_jax.training.policy_runner import PolicyRunner
 from arcade_jax.training.program import Program
 from arcade_jax.training.progress import ProgressBar
-from arcade_jax.training.runner import Runner
 
 STAGED = dict(curriculum="adaptive", stages=(0, 1, 2), stage_threshold=0.8, stage_check_steps=256)
 
@@ -41,7 +40,7 @@ def train(path, **settings):
 
 def runner(path):
     folder = RunFolder.open(path)
-    return Runner(*build_learner(folder.config), folder)
+    return PolicyRunner(*build_learner(folder.config), folder)
 
 
 def at_row(monkeypatch, env_steps, happen):
@@ -217,7 +216,7 @@ def test_the_same_call_with_resume_loads_a_finished_run(unbroken, copy, monkeypa
 
 def test_a_resume_may_change_the_precision_and_how_it_is_scored(copy, monkeypatch):
     monkeypatch.setenv("HOME", str(copy.parent))
-    monkeypatch.setattr(PPO, "learn", chex.assert_max_traces(PPO.learn, 1))
+    monkeypatch.setattr(PPO, "update", chex.assert_max_traces(PPO.update, 1))
     changes = dict(total_steps=7808, compute_dtype="bfloat16", final_episodes=32)
     result = arcade_jax.resume("~/moved", quiet=True, **changes)
     assert result.policies[0].network.dtype == "bfloat16"
@@ -380,9 +379,9 @@ def test_saves_come_every_two_minutes_unless_that_would_cost_5_percent(
         saves.append(clock[0])
         clock[0] += cost
 
-    monkeypatch.setattr(Runner, "seconds", property(lambda _: clock[0]))
+    monkeypatch.setattr(PolicyRunner, "seconds", property(lambda _: clock[0]))
     monkeypatch.setattr(Program, "advance", advance_slowly)
-    monkeypatch.setattr(Runner, "save", save_slowly)
+    monkeypatch.setattr(PolicyRunner, "save", save_slowly)
     train(tmp_path, total_steps=128 * 12)
     assert saves[:-1] == times
 

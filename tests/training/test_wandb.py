@@ -14,7 +14,6 @@ from wandb_records import history_of, records, values
 
 import arcade_jax
 from arcade_jax.cli.main import main
-from arcade_jax.config import overrides
 from arcade_jax.storage.folder import RunFolder, SeedFolder
 from arcade_jax.training import dashboards
 
@@ -38,7 +37,7 @@ def test_each_seed_has_its_names_config_metrics_and_summary(result, seed):
     assert (run.project, run.entity, run.run_group, run.tags) == ("p", "e", "2027", ["a", "b"])
     assert run.display_name == f"2027/seed-{seed}"
     config = values(run.config.update)
-    assert set(overrides.SECTION_OF) < set(config)
+    assert set(result.config.settings()) == set(config) - {"_wandb"}
     assert (config["seed"], config["num_envs"]) == (seed, 16)
     summary = values(item for record in records(folder) for item in record.summary.update)
     assert summary["final/score_mean"] == result.evaluations[seed]["score_mean"]
@@ -74,7 +73,7 @@ def test_the_sweeps_parameters_reach_the_config(tmp_path, monkeypatch, style):
         pass
 
     def stop(config):
-        raise Resolved(overrides.flatten(config.model_dump(mode="json")))
+        raise Resolved(config.settings("json"))
 
     trial = {
         name: choices["values"][-1] if "values" in choices else choices["max"]

@@ -13,11 +13,11 @@ import numpy as np
 import probes
 import pytest
 from PIL import ImageGrab
+from probes import blank_policy
 
 import arcade_jax
 from arcade_jax.cli.main import main
 from arcade_jax.config import overrides
-from arcade_jax.learners.assembly import blank_policy
 from arcade_jax.viewer import panel
 from arcade_jax.viewer.window import Window, pygame
 

@@ -9,34 +9,35 @@ from probes import SMALL, SMALL_MODEL
 
 import arcade_jax
 from arcade_jax.config import overrides
-from arcade_jax.learners.algorithm import Inputs
 from arcade_jax.world_model.dream_env import DreamParams, blank_starts
-from arcade_jax.world_model.dreaming import Dreamer
+from arcade_jax.world_model.dreaming import Dreamer, DreamInputs
 from arcade_jax.world_model.rssm import RSSM, Outcome
 
 
 @dataclasses.dataclass(frozen=True)
 class Exact(RSSM):
     def imagine(self, weights, key, latent, action):
-        return latent.replace(memory=jnp.zeros_like(latent.memory) + (action[:, None] == 0))
+        return latent.replace(deter=jnp.zeros_like(latent.deter) + (action[:, None] == 0))
 
     def outcome(self, weights, latent):
-        won, bins = latent.memory[:, 0] > 0, self.config.reward_bins
+        won, bins = latent.deter[:, 0] > 0, self.config.reward_bins
         reward = 99.0 * jax.nn.one_hot(bins // 2 + 2 * won, bins)  # the middle bin is 0
         return Outcome(reward, jnp.where(won, 99.0, -99.0), jnp.full(1, -99.0))
 
 
 def test_the_winning_action_is_not_weighted_by_its_own_ending():
     config = overrides.from_settings(SMALL | SMALL_MODEL | dict(learner="dream", gamma=0.5))
-    model = Exact(config.world, arcade_jax.make("cue"))
-    dreamer = Dreamer(config, model)
-    inputs = Inputs(None, np.int32(60), DreamParams(None, blank_starts(model)))
+    dreamer = Dreamer(config)
+    dreamer.model = model = Exact(dreamer.model.config, arcade_jax.make("cue"))
+    inputs = DreamInputs(None, np.int32(60), DreamParams(None, blank_starts(model)))
 
     @jax.jit
     def learn(key):
         state = dreamer.init(key, inputs)
         state = jax.lax.scan(lambda s, _: dreamer.update(s, inputs), state, length=60)[0]
         agent = dreamer.export(state, inputs).agent
-        return agent.predict(agent.initial_carry(), dreamer.dream.reset(key, inputs.data)[1].obs)[0]
+        return agent.predict(
+            agent.initial_carry(), dreamer.training_env.reset(key, inputs.dream)[1].obs
+        )[0]
 
     assert learn(jax.random.key(0))[0] > 0.95

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from arcade_jax import Spec
-from arcade_jax.config.schema import WorldConfig
 from arcade_jax.world_model import likelihoods
 from arcade_jax.world_model.loss import _leaf_loss
+from arcade_jax.world_model.settings import WorldConfig
 
 
 @pytest.mark.parametrize("spec", [Spec((), np.uint8, 0, 255), Spec((), np.int8, -127, 127)])

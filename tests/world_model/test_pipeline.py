@@ -1,5 +1,6 @@
 """The five-cell corridor, from recorded random play to an agent that learned it in a dream."""
 
+import re
 import shutil
 
 import chex
@@ -8,10 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from PIL import Image, ImageSequence
-from probes import SMALL, SMALL_MODEL
+from probes import SMALL, SMALL_MODEL, contents
 
 import arcade_jax
 from arcade_jax import InputError
+from arcade_jax.evaluation.describing import describe
 from arcade_jax.storage.folder import SeedFolder
 from arcade_jax.world_model import likelihoods
 
@@ -21,6 +23,7 @@ DREAM = (
     CORRIDOR
     | SMALL_MODEL
     | dict(
+        model_updates=500,
         noise=1.0,
         episodes=400,
     )
@@ -34,7 +37,10 @@ def teacher(tmp_path_factory):
 
 
 def dream(path, teacher, **settings):
-    return arcade_jax.train("pacman-dream", run_dir=path, teacher=str(teacher), **DREAM | settings)
+    settings = DREAM | {"teacher": str(teacher)} | settings
+    if "dataset" in settings:
+        del settings["teacher"], settings["noise"], settings["episodes"]
+    return arcade_jax.train("pacman-dream", run_dir=path, **settings)
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +84,7 @@ def test_the_agent_wins_the_real_game_and_its_dreams_agree(run):
     last = SeedFolder(run.run_dir).read_metrics()[-1]
     assert last["eval/imagined_return"] == pytest.approx(last["eval/real_return"], abs=0.1)
     assert last["eval/real_return"] > 0.5
+    assert re.search(r"imagined \+0\.\d\d, real \+0\.\d\d", describe(run.evaluations[0]))
 
 
 def test_the_models_quality_is_logged_beside_copying(run):
@@ -114,6 +121,13 @@ def test_a_pipeline_resumes_after_its_model(run, tmp_path):
         shutil.rmtree(copy / name)
     resumed = arcade_jax.resume(copy, quiet=True)
     chex.assert_trees_all_equal(resumed.policies[0].weights, run.policies[0].weights)
+
+
+def test_asking_a_finished_run_for_its_model_takes_nothing_back(run, teacher, tmp_path):
+    copy = shutil.copytree(run.run_dir, tmp_path / "copy")
+    before = contents(copy)
+    assert not dream(copy, teacher, resume=True, until="model").policies
+    assert contents(copy) == before
 
 
 def test_the_models_folder_is_not_taken_for_a_run(run):

@@ -9,7 +9,7 @@ import arcade_jax
 from arcade_jax.cli.main import main
 from arcade_jax.config import overrides
 from arcade_jax.hardware import devices
-from arcade_jax.learners.assembly import build_model
+from arcade_jax.learners.base import learner_of
 from arcade_jax.rl.replay import pack, unpack
 from arcade_jax.world_model.datasets import read_dataset
 from arcade_jax.world_model.loss import Windows, model_loss
@@ -80,9 +80,11 @@ def test_a_scene_fits_its_spec(game):
 
 
 def test_the_scene_cannot_shape_the_latents():
-    model = build_model(
-        overrides.from_settings(dict(env="corridor", model_hidden=8, memory_size=8))
-    )
+    model = learner_of(
+        overrides.from_settings(
+            dict(learner="dream", env="corridor", model_hidden=8, memory_size=8)
+        )
+    ).model
     window = jax.tree.map(lambda spec: jnp.ones((4, 2), spec.dtype), recorded_spec(model.env))
     window = window.replace(first=~window.first)
 

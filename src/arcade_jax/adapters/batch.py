@@ -24,7 +24,10 @@ _State = tuple[Array, EnvState]
 """The words of each game's next key, uint32 `[B, 2]`, and the games."""
 
 Results = tuple[Tree, dict[str, np.ndarray]]
-"""The observation, and `[B]` arrays: `reward`, `terminated` and what is in `TimeStep.outcome`."""
+"""The observation, and `[B]` arrays: `reward`, `terminated` and what is in `TimeStep.outcome`.
+
+A masked game also has `action_mask`, bool `[B, A]`.
+"""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -86,6 +89,9 @@ class Batch:
         self._state, obs, table = function(self._state, spares, self._params, *inputs)
         rows = zip(self._program.dtypes.items(), np.asarray(table).copy(), strict=False)
         numbers = {name: _from_row(row, dtype) for (name, dtype), row in rows}
+        if self._layout.env.masked:
+            actions = range(self._layout.env.num_actions)
+            numbers["action_mask"] = np.stack([numbers.pop(f"allows {n}") for n in actions], axis=1)
         leaves = map(Buffers.lend, self._buffers, obs)
         return jax.tree.unflatten(self._program.structure, leaves), numbers
 
@@ -100,7 +106,7 @@ class _Program:
         self.shapes, self.structure = jax.tree.flatten(
             jax.eval_shape(lambda: blank(specs, layout.size))
         )
-        self.dtypes = {name: row.dtype for name, row in _numbers(self._first()[1]).items()}
+        self.dtypes = {name: row.dtype for name, row in _numbers(_zeros(self._first()[1])).items()}
         drawn = specs if layout.form == "screen" else env.observation_spec
         heavy = layout.size * bytes_each(drawn) > _LIGHT_BYTES
         options: dict[str, Any] = {
@@ -182,8 +188,15 @@ def _keys(words: Array) -> Array:
     return jax.random.wrap_key_data(words, impl="threefry2x32")
 
 
+def _zeros(shapes: Tree) -> Tree:
+    return jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
+
+
 def _numbers(timestep: TimeStep) -> dict[str, Array]:
-    return timestep.outcome | {"reward": timestep.reward, "terminated": timestep.terminated}
+    numbers = timestep.outcome | {"reward": timestep.reward, "terminated": timestep.terminated}
+    if (allowed := timestep.action_mask) is not None:
+        numbers |= {f"allows {n}": allowed[..., n] for n in range(allowed.shape[-1])}
+    return numbers
 
 
 def _to_row(values: Array) -> Array:

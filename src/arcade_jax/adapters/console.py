@@ -2,6 +2,7 @@
 
 import dataclasses
 
+import jax
 import jax.numpy as jnp
 from flax import struct
 from jax import Array
@@ -11,8 +12,6 @@ from arcade_jax.envs.arrays import select
 from arcade_jax.envs.env import Tree
 from arcade_jax.envs.game import Game, Status
 from arcade_jax.errors import InputError, require_whole
-from arcade_jax.games.pacman.game import Pacman
-from arcade_jax.games.snake.game import Snake
 
 _MOST_FRAMES = 16
 
@@ -33,8 +32,12 @@ class Console(Game):
 
     def __post_init__(self) -> None:
         require_whole("frames_per_move", self.frames_per_move, 1, _MOST_FRAMES)
-        if not isinstance(self.game, Pacman | Snake) or len(self.game.action_names) != 4:
-            raise InputError("frames_per_move is for Pac-Man, and Snake with absolute actions")
+        state = jax.eval_shape(lambda: self.game.reset(jax.random.key(0), self.default_params))
+        directions = set(self.game.action_names) == {"left", "right", "up", "down"}
+        if not (hasattr(state, "heading") and directions) or self.game.masked:
+            raise InputError(
+                "frames_per_move is for unmasked Pac-Man, and Snake with absolute actions"
+            )
 
     @property
     def default_params(self) -> Tree:  # type: ignore[override]

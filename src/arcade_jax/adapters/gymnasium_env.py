@@ -65,6 +65,10 @@ class ArcadeEnv(ParamsAsAttributes, gymnasium.Env):
         pictures = self._games.render()
         return pictures and pictures[0]
 
+    def action_masks(self) -> np.ndarray:
+        """The actions that are allowed next, bool `[A]`."""
+        return self._games.action_masks()[0]
+
     def get_action_meanings(self) -> list[str]:
         """The actions' names, in capitals as in an Atari env."""
         return self._games.get_action_meanings()
@@ -73,6 +77,11 @@ class ArcadeEnv(ParamsAsAttributes, gymnasium.Env):
         self._games._set_params(values)
 
     def _present(self, info: dict[str, np.ndarray]) -> dict[str, Any]:
-        info = {name: row.item() for name, row in info.items() if not name.startswith("_")}
+        # `Discrete.sample` takes a mask only as int8.
+        info = {
+            name: row[0].astype(np.int8) if name == "action_mask" else row.item()
+            for name, row in info.items()
+            if not name.startswith("_")
+        }
         self.ale.info = info
         return dict(info)

@@ -96,6 +96,7 @@ class ArcadeVectorEnv(ParamsAsAttributes, VectorEnv):
         self._batch: Any = None
         self._owner: int | None = None  # the id of the process that opened the batch
         self._ended = np.zeros(num_envs, bool)  # kept only where auto-reset is disabled
+        self._allowed = np.ones((num_envs, env.num_actions), bool)
         self._settings = settings
 
     def reset(
@@ -120,6 +121,7 @@ class ArcadeVectorEnv(ParamsAsAttributes, VectorEnv):
         results = self._batch.reset(words) if chosen is None else self._batch.restart(chosen, words)
         obs, *_, info = _split(*results)
         self._ended[mask] = False
+        self._note_masks(info, mask)
         return obs, _masked(info, mask)
 
     def step(self, actions: Any) -> _Step:
@@ -136,6 +138,7 @@ class ArcadeVectorEnv(ParamsAsAttributes, VectorEnv):
         elif self.autoreset_mode is AutoresetMode.SAME_STEP and (terminated | truncated).any():
             obs, changes = self._restart(terminated | truncated, obs, info)
             shown |= changes
+        self._note_masks(shown)
         return obs, reward, terminated, truncated, shown
 
     def render(self) -> tuple[np.ndarray, ...] | None:
@@ -161,6 +164,11 @@ class ArcadeVectorEnv(ParamsAsAttributes, VectorEnv):
             )
         return actions.astype(np.int32)
 
+    def action_masks(self) -> np.ndarray:
+        """The actions that each game allows next, bool `[B, A]`."""
+        self._require_started()
+        return self._allowed.copy()
+
     def get_action_meanings(self) -> list[str]:
         """The actions' names, in capitals as in an Atari env."""
         return [name.upper() for name in self.action_names]
@@ -169,6 +177,8 @@ class ArcadeVectorEnv(ParamsAsAttributes, VectorEnv):
         """Each env's attribute, or the result of calling it, as in `SyncVectorEnv`."""
         if name in self._settings.names:
             return self._settings.of_each(name)
+        if name == "action_masks":
+            return tuple(self.action_masks())
         if name == "render":
             return self.render() or (None,) * self.num_envs
         if name in ("reset", "step"):
@@ -221,9 +231,13 @@ class ArcadeVectorEnv(ParamsAsAttributes, VectorEnv):
         for row in np.flatnonzero(ended).tolist():
             final_obs[row] = one_of(obs, row)
         obs, *_, fresh = _split(*self._batch.restart(ended))
-        changes = {name: np.where(ended, fresh[name], info[name]) for name in info}
+        changes = {name: np.where(ended, fresh[name].T, info[name].T).T for name in info}
         endings = {"final_obs": final_obs, "final_info": _masked(info, ended)}
         return obs, changes | endings | {f"_{name}": ended.copy() for name in endings}
+
+    def _note_masks(self, info: dict[str, Any], chosen: np.ndarray | slice = np.s_[:]) -> None:
+        if "action_mask" in info:
+            self._allowed[chosen] = info["action_mask"][chosen]
 
     def _require_started(self) -> None:
         if self._batch is None:
@@ -267,5 +281,5 @@ def _split(obs: Tree, info: dict[str, np.ndarray]) -> _Step:
 
 def _masked(info: dict[str, np.ndarray], mask: np.ndarray) -> dict[str, np.ndarray]:
     """An info that only the envs in `mask` have, as Gymnasium marks it."""
-    rows = {name: row * mask for name, row in info.items()}
+    rows = {name: (row.T * mask).T for name, row in info.items()}
     return rows | {f"_{name}": mask.copy() for name in info}

@@ -110,6 +110,8 @@ class GymnaxEnv(Environment):
             "terminated": timestep.terminated,
             "truncated": self.is_truncated(state, params),
         }
+        if timestep.action_mask is not None:
+            info["action_mask"] = timestep.action_mask
         obs = self._observe(after, timestep.obs)
         return obs, state, timestep.reward, self.is_terminal(state, params), info
 
@@ -128,6 +130,8 @@ class GymnaxEnv(Environment):
         )
         state = GymnaxState(jnp.where(done, 0, after.time), game, history)
         obs = self._observe(_ours(state), obs)
+        if (allowed := self.action_mask(state)) is not None:
+            info["action_mask"] = allowed
         if self._step_values == 5:
             return obs, state, reward, done, info
         info["final_observation"] = final
@@ -135,6 +139,10 @@ class GymnaxEnv(Environment):
 
     def get_obs(self, state: GymnaxState, params: Any = None, key: Any = None) -> Tree:
         return self._observe(_ours(state), None)
+
+    def action_mask(self, state: GymnaxState) -> Array | None:
+        """The actions that are allowed next, bool `[A]`; None in a game that has no mask."""
+        return self.env.action_mask(state.game)
 
     def is_terminated(self, state: GymnaxState, params: GymnaxParams) -> Array:
         return jnp.asarray(self.env.game.status(state.game).terminated, bool)

@@ -7,7 +7,6 @@ import jax
 import jax.numpy as jnp
 from flax import struct
 
-from arcade_jax.adapters.episode_bounds import longest_episode
 from arcade_jax.adapters.gymnax_api import NO_LIMIT, EnvParams
 from arcade_jax.adapters.keywords import field_names
 from arcade_jax.envs.env import Tree
@@ -26,7 +25,8 @@ class GymnaxParams(EnvParams):
     def of(cls, rules: Game, game: Tree) -> "GymnaxParams":
         """With the length of the longest possible episode as the limit."""
         with jax.ensure_compile_time_eval():
-            return cls(_number(jnp.max(longest_episode(rules, game))), game, rules)
+            longest = rules.longest_episode(game)
+            return cls(NO_LIMIT if longest is None else _number(jnp.max(longest)), game, rules)
 
     def __getattr__(self, name: str) -> Any:
         if "game" in vars(self) and name in field_names(self.game):

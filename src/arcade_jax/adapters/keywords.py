@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from arcade_jax import registry
+from arcade_jax.envs.factory import make
 from arcade_jax.envs.game import GameEnv
 from arcade_jax.errors import InputError, require_known
 
@@ -16,7 +17,7 @@ class KeywordError(InputError, TypeError):
 def make_with_changes(game: str, keywords: Mapping[str, Any]) -> tuple[GameEnv, dict[str, Any]]:
     """Builds an env from the keywords that are options, and returns the rest, which are params."""
     names = option_names(registry.look_up("game", game, registry.GAMES))
-    env = registry.make(game, **{name: keywords[name] for name in names if name in keywords})
+    env = make(game, **{name: keywords[name] for name in names if name in keywords})
     changes = {name: value for name, value in keywords.items() if name not in names}
     try:
         for name in changes:

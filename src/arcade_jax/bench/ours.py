@@ -7,27 +7,26 @@ from typing import Any
 import jax
 import numpy as np
 
-from arcade_jax import registry
 from arcade_jax.bench.timing import Result, count_flop, measure, measure_env
 from arcade_jax.config import overrides, presets
 from arcade_jax.config.schema import Config
 from arcade_jax.envs.arrays import at
 from arcade_jax.envs.env import Tree, blank, bytes_each
+from arcade_jax.envs.factory import build_env, make
 from arcade_jax.evaluation.scoring import evaluate
 from arcade_jax.hardware import devices
-from arcade_jax.learners.algorithm import Inputs, Learner
-from arcade_jax.learners.assembly import build_env, build_learner
-from arcade_jax.nets.actor_critic import build_network
+from arcade_jax.learners.algorithm import Algorithm
+from arcade_jax.learners.base import learner_of
 from arcade_jax.rl.replay import Replay, frame_spec
 from arcade_jax.storage.folder import RunFolder
 from arcade_jax.storage.policies import load_policy
+from arcade_jax.training.policy_runner import PolicyRunner
 from arcade_jax.training.program import Program
-from arcade_jax.training.runner import Runner
 
 
 def env(game: str, obs: str, num_envs: int, **options: Any) -> Result:
     """Random play in a scan."""
-    made = registry.make(game, obs=obs, **options)
+    made = make(game, obs=obs, **options)
     size = bytes_each(made.observation_spec)
     return {"num_envs": num_envs, "observation_bytes": size} | measure_env(
         made.reset,
@@ -40,7 +39,7 @@ def env(game: str, obs: str, num_envs: int, **options: Any) -> Result:
 
 def rendering(game: str, num_envs: int) -> Result:
     """Drawing a batch of pictures."""
-    made = registry.make(game)
+    made = make(game)
     keys = jax.random.split(jax.random.key(0), num_envs)
     states, _ = jax.jit(jax.vmap(made.reset, (0, None)))(keys, made.default_params)
     render = jax.jit(jax.vmap(made.render))
@@ -61,11 +60,11 @@ def resolve(preset: str, **settings: Any) -> Config:
 
 def chunk(config: Config) -> Result:
     """Rollouts and updates, with no evaluation."""
-    learner, inputs = build_learner(config)
-    return {"num_envs": config.learning.num_envs} | updates(learner, inputs, config)
+    learner = learner_of(config)
+    return {"num_envs": config.learning.num_envs} | updates(learner, learner.inputs, config)
 
 
-def updates(learner: Learner, inputs: Inputs, config: Config) -> Result:
+def updates(learner: Algorithm, inputs: Any, config: Config) -> Result:
     """Any learner's updates, on the devices that the runner would use."""
     seeds, mesh = range(config.run.seeds), devices.mesh(learner, config.run.devices)
     steps = config.run.log_every if devices.has_accelerator() else min(config.run.log_every, 2**18)
@@ -93,7 +92,8 @@ def saving(preset: str) -> Result:
     """One save of a run: its whole state and its policies."""
     config = resolve(preset)
     with tempfile.TemporaryDirectory() as path:
-        runner = Runner(*build_learner(config), RunFolder(Path(path), config))
+        learner = learner_of(config)
+        runner = PolicyRunner(learner, learner.inputs, RunFolder(Path(path), config))
         with runner.starting():
             pass
         seconds = 1 / measure(runner.save, 1)["per_second"]
@@ -107,8 +107,10 @@ def replay(preset: str, capacity: int, *, envs: int = 16, steps: int = 100) -> R
     specs, rows = frame_spec(made.game.observation_spec, made.num_actions), capacity // envs
 
     def sample(ring: Replay, key: jax.Array) -> Tree:
-        keys = jax.random.split(key, config.q.batch_size)
-        return ring.read(ring.draw_evenly(keys, length=made.frame_stack + config.q.n_step), specs)
+        keys = jax.random.split(key, config.learning.batch_size)
+        return ring.read(
+            ring.draw_evenly(keys, length=made.frame_stack + config.learning.n_step), specs
+        )
 
     def step(carry: Tree, key: jax.Array) -> tuple[Tree, None]:
         ring = carry[0].insert(at(carry[1], np.s_[:1, :envs]), specs)
@@ -131,7 +133,7 @@ def gradient(preset: str, *, in_scan: bool, batch: int, steps: int = 2) -> Resul
     """Gradient steps of a preset's network, inside one scan or called one by one from Python."""
     config = resolve(preset)
     made, _ = build_env(config.game)
-    network = build_network(config, made)
+    network = learner_of(config).network
     weights = jax.jit(network.initial_weights, static_argnums=1)(jax.random.key(0), made)
     draw = np.random.default_rng(0).integers
     obs = jax.tree.map(

@@ -61,10 +61,10 @@ def rejax_learner(learner: str, game: str) -> Result:
     if learner == "dqn":
         options |= dict(
             num_epochs=learning.minibatches,
-            batch_size=config.q.batch_size,
-            buffer_size=config.q.replay_capacity,
-            fill_buffer=config.q.warm_up_steps,
-            target_update_freq=config.q.target_period * learning.num_envs,
+            batch_size=config.learning.batch_size,
+            buffer_size=config.learning.replay_capacity,
+            fill_buffer=config.learning.warm_up_steps,
+            target_update_freq=config.learning.target_period * learning.num_envs,
             polyak=0.0,
         )
     else:

@@ -10,6 +10,7 @@ from arcade_jax.cli import flags
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Adds the policy, its action mode and the file."""
     flags.add_policy_alone(parser)
+    flags.add_final(parser)
     parser.add_argument(
         "--out", metavar="FILE", help="By default NAME.jaxexport, numbered if that is taken."
     )

@@ -4,19 +4,20 @@ import argparse
 import importlib
 import importlib.util
 import sys
-from collections.abc import Collection
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
 from arcade_jax import paths, terminal
-from arcade_jax.config.overrides import PARAM_SHORTCUTS, SECTIONS
+from arcade_jax.config.overrides import PARAM_SHORTCUTS
+from arcade_jax.config.settings import read_number
 from arcade_jax.errors import InputError
 
 
 def number(text: str) -> int | float:
     """Reads `12`, `0.25`, `1e6` or `1_000`."""
-    value = float(text)
-    return int(value) if value.is_integer() else value
+    if isinstance(value := read_number(text), str):
+        raise ValueError(text)
+    return value
 
 
 def whole(text: str) -> int:
@@ -54,6 +55,13 @@ def add_policy(parser: argparse.ArgumentParser) -> None:
     add_game_params(parser)
 
 
+def add_final(parser: argparse.ArgumentParser) -> None:
+    """Adds the choice between a run's two policies."""
+    parser.add_argument(
+        "--final", action="store_true", help="Take a run's last weights, not its best."
+    )
+
+
 def add_policy_alone(parser: argparse.ArgumentParser) -> None:
     """Adds a policy and its action mode."""
     parser.add_argument(
@@ -65,33 +73,6 @@ def add_policy_alone(parser: argparse.ArgumentParser) -> None:
         ("--sample", False, "Sample actions. The default is what the policy was trained to do."),
     ]:
         mode.add_argument(flag, dest="greedy", action="store_const", const=value, help=about)
-
-
-def add_settings(parser: argparse.ArgumentParser, shown: Collection[str]) -> None:
-    """Adds a flag for each setting. Values stay text, for the config to read and check."""
-    for key, section in SECTIONS.items():
-        group = (
-            parser.add_argument_group(key, section.__doc__)
-            if section.model_fields.keys() & set(shown)
-            else parser
-        )
-        for name, field in section.model_fields.items():
-            kind: dict[str, Any] = {"metavar": "X"}
-            if isinstance(field.default, bool):
-                kind = {"nargs": "?", "const": True, "metavar": "true|false"}
-            elif isinstance(field.default, tuple):
-                kind |= {"nargs": "*"}
-            elif isinstance(field.default, dict):
-                kind = {"nargs": "+", "action": Pairs, "metavar": "NAME=VALUE"}
-            elif get_origin(field.annotation) is Literal:
-                kind = {"metavar": "|".join(get_args(field.annotation))}
-            about = str(field.description) if name in shown else argparse.SUPPRESS
-            about = about.replace("%", "%%")  # argparse takes it as a format
-            group.add_argument(
-                f"--{name.replace('_', '-')}", default=argparse.SUPPRESS, help=about, **kind
-            )
-        if key == "game" and "params" in shown:
-            add_game_params(group)
 
 
 def add_cluster(parser: argparse.ArgumentParser) -> None:
@@ -121,8 +102,18 @@ def add_imports(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="MODULE",
-        help="A module or .py file that registers your own game, network or reward. Repeatable.",
+        help="A module or .py file that registers your own learner, game or the like. Repeatable.",
     )
+
+
+def imports_in(words: list[str]) -> list[str]:
+    """The modules to import before the other flags are read, since they may add some."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    add_imports(parser)
+    try:
+        return parser.parse_known_args(words)[0].imports
+    except argparse.ArgumentError as error:
+        raise InputError(str(error)) from None
 
 
 def run_imports(modules: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""List the games, presets and shipped policies."""
+"""List the games, learners, presets and shipped policies."""
 
 import argparse
 
@@ -11,8 +11,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run() -> None:
-    """Prints the three lists."""
+    """Prints the lists."""
     print("Games:", *registry.GAMES, sep="\n  ")
+    print("\nLearners:", *registry.LEARNERS, sep="\n  ")
     width = max(map(len, PRESETS))
     print(
         "\nPresets:", *(f"{name:{width}}  {p.summary}" for name, p in PRESETS.items()), sep="\n  "

@@ -56,16 +56,17 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message} (see {self.prog} --help)")
 
 
-def parser() -> argparse.ArgumentParser:
-    """Of all the commands."""
+def parser(chosen: str | None = None) -> argparse.ArgumentParser:
+    """Of all the commands. If one is `chosen`, the others' flags are left out, to save time."""
     root = _Parser(prog="arcade-jax", description="Train and watch agents on arcade games in JAX.")
     root.add_argument("--version", action="version", version=metadata.version("arcade-jax"))
     commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, module in _COMMANDS.items():
         about = module.__doc__
         command = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
-        module.add_arguments(command)
-        flags.add_imports(command)
+        if chosen in (None, name):
+            module.add_arguments(command)
+            flags.add_imports(command)
     return root
 
 
@@ -73,9 +74,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command, and returns its exit status."""
     try:
         with signals.stopping():
-            words = map(_hyphenated, sys.argv[1:] if argv is None else argv)
-            arguments = vars(parser().parse_args(words))
-            flags.run_imports(arguments.pop("imports"))
+            words = list(map(_hyphenated, sys.argv[1:] if argv is None else argv))
+            flags.run_imports(flags.imports_in(words))
+            arguments = vars(parser(words[0] if words else None).parse_args(words))
+            del arguments["imports"]
             _COMMANDS[arguments.pop("command")].run(**arguments)
     except (InputError, OSError, TrainingError) as error:
         print(f"arcade-jax: {error}", file=sys.stderr)

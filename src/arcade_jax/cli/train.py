@@ -4,8 +4,8 @@ import argparse
 from typing import Any
 
 import arcade_jax
-from arcade_jax.cli import flags
-from arcade_jax.config.overrides import SECTION_OF
+from arcade_jax import registry
+from arcade_jax.cli import flags, settings
 from arcade_jax.config.presets import PRESETS, SIZES
 from arcade_jax.errors import require_known
 
@@ -25,12 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="Whose sizes the preset takes. By default this device's, but a CPU's for a run that "
         "is shorter than the accelerator's preset.",
     )
-    flags.add_settings(parser, SECTION_OF)
+    settings.add_settings(parser)
     flags.add_cluster(parser)
 
 
 def run(preset: str, **arguments: Any) -> None:
     """Trains."""
-    require_known("preset", preset, PRESETS)  # before the seconds that importing JAX takes
+    require_known("preset", preset, PRESETS, advice=registry.OWN)  # before JAX is imported
     flags.join_cluster(arguments)
     arcade_jax.train(preset, **arguments)

@@ -10,7 +10,12 @@ from arcade_jax.cli import flags
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Adds the policy and the file."""
     flags.add_policy(parser)
-    parser.add_argument("--out", metavar="FILE", help="Write a .gif or .mp4 file instead.")
+    flags.add_final(parser)
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--out", metavar="FILE", help="Write a .gif or .mp4 file instead.")
+    where.add_argument(
+        "--follow", action="store_true", help="Show the newest policy of a run that is training."
+    )
     parser.add_argument(
         "--dream", action="store_true", help="Show the world model's dream beside the game."
     )
@@ -19,9 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(out: str | None, steps: int, **arguments: Any) -> None:
+def run(out: str | None, steps: int, follow: bool, **arguments: Any) -> None:
     """Opens the window, or writes the video."""
     if out is None:
-        arcade_jax.watch(**arguments)
+        arcade_jax.watch(follow=follow, **arguments)
     else:
         print("Wrote", arcade_jax.record(out=out, steps=steps, **arguments))

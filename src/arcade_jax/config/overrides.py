@@ -7,51 +7,41 @@ from typing import Any
 
 import pydantic
 
-from arcade_jax.config.schema import (
-    Config,
-    CurriculumConfig,
-    PPOConfig,
-    RunConfig,
-    Section,
-    read_number,
-)
+from arcade_jax import registry
+from arcade_jax.config import owners
+from arcade_jax.config.schema import Config, GameConfig, ModelConfig, RunConfig, TorsoConfig
+from arcade_jax.config.settings import Settings, read_number
 from arcade_jax.errors import InputError, as_python, require_known
 
-SECTIONS: dict[str, type[Section]] = {
-    name: type(field.default)
-    for name, field in Config.model_fields.items()
-    if isinstance(field.default, Section)
+PARAM_SHORTCUTS: dict[str, str] = {
+    name: about for module in registry.preset_modules() for name, about in module.FLAGS.items()
 }
-SECTION_OF = {name: key for key, section in SECTIONS.items() for name in section.model_fields}
-PARAM_SHORTCUTS = {
-    "difficulty": "The game's difficulty, from 0 to 3.",
-    "mode": "Pong: the game's mode, 0 or 1.",
-    "sticky": "Pong and the platformer: the probability that a frame repeats the last action.",
-}
-"""Game params that can be given like settings."""
-RESUMABLE = {
-    *(RunConfig.model_fields.keys() - {"learner", "seed", "seeds"}),
-    *(PPOConfig.model_fields.keys() - {"curiosity_weight", "curiosity_layers"}),
-    *("learning_rate", "learning_rate_anneal", "max_gradient_norm", "epochs", "compute_dtype"),
-    *("final_epsilon", "epsilon_anneal", "q_lambda", "target_period", "batch_size", "until"),
-}
-"""The settings that may change when a run is resumed."""
-
+"""The games' params that can be given like settings, and their help."""
 OPTION_SETTINGS = ("obs", "frame_stack", "reward")
 """Options of `make` that are settings of their own."""
 
+# Any of these may group a file's settings. Format 1 wrote the last three too.
+_SECTIONS = ("run", "game", "model", "learning", "staging", "ppo", "q", "world")
+_ARGUMENTS = ("run_dir", "config", "resume", "sizes", "callback", "quiet", "help", "imports")
+_OF_A_CLUSTER = ("coordinator", "processes", "process_id")
 _MAPPINGS = ("options", "params")
+_OF_THE_GAME = (*OPTION_SETTINGS, *_MAPPINGS, "curriculum", "extra_levels")
 _brief = reprlib.Repr().repr
+
+
+def reserved_names() -> set[str]:
+    """Those that a learner cannot give to a setting."""
+    parts = (owners.of_curriculum(name).model_fields for name in registry.CURRICULA)
+    words = (*_ARGUMENTS, *_OF_A_CLUSTER, *_SECTIONS, *PARAM_SHORTCUTS, "levels", "preset")
+    return set(words).union(owners.GENERAL, TorsoConfig.model_fields, *parts)
 
 
 def flatten(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Lifts settings out of their sections, and puts each in the one place that a config has."""
     flat: dict[str, Any] = {}
     for name, value in as_python(settings).items():
-        group = value if name in SECTIONS and isinstance(value, Mapping | None) else {name: value}
+        group = value if name in _SECTIONS and isinstance(value, Mapping | None) else {name: value}
         flat = _joined(flat, group or {})
-    for name in flat:
-        require_known("setting", name, [*SECTION_OF, *PARAM_SHORTCUTS, "levels", "preset"])
     for name in _MAPPINGS:
         if not isinstance(flat.get(name, {}), Mapping):
             raise InputError(f"{name} must map names to values, not be {_brief(flat[name])}")
@@ -63,12 +53,19 @@ def flatten(settings: Mapping[str, Any]) -> dict[str, Any]:
     return _joined(flat, _take(flat.get("options", {}), OPTION_SETTINGS))
 
 
-def override(config: Config, *layers: Mapping[str, Any]) -> Config:
+def override(
+    config: Config, *layers: Mapping[str, Any], shapes: Mapping[str, Any] | None = None
+) -> Config:
     """Returns `config` with some settings changed. A later layer overrides an earlier one.
 
-    What a layer gives always stays. The settings of `config` make way where they would undo it:
-    another game starts without the old one's options, a new difficulty turns a difficulty
-    curriculum off, and the entropy bonus does not rise from a lowered start.
+    What a layer gives always stays, and is an error if nothing reads it. The settings of `config`
+    make way: those of a learner, network or curriculum that is replaced drop away, another game
+    starts without the old one's options, and a new difficulty turns a difficulty curriculum off.
+
+    Args:
+        config: A preset's, or a stored run's.
+        *layers: The user's settings.
+        shapes: Settings that replace those of `config`, but not the user's.
     """
     given: dict[str, Any] = {}
     of_a_run: dict[str, Any] = {}
@@ -79,7 +76,7 @@ def override(config: Config, *layers: Mapping[str, Any]) -> Config:
         else:
             given = _merged(given, layer)
     same_game = given.get("env", config.game.env) == config.game.env
-    return _apply(config, (of_a_run if same_game else {}) | given)
+    return _apply(config, (of_a_run if same_game else {}) | given, shapes)
 
 
 def is_complete(settings: Mapping[str, Any]) -> bool:
@@ -89,8 +86,9 @@ def is_complete(settings: Mapping[str, Any]) -> bool:
 
 def differences(old: Config, new: Config) -> dict[str, tuple[Any, Any]]:
     """The old and the new value of each setting that differs."""
-    before, after = (flatten(config.model_dump(mode="json")) for config in (old, new))
-    return {name: (before[name], after[name]) for name in before if before[name] != after[name]}
+    before, after = (config.settings("json") for config in (old, new))
+    pairs = {name: (before.get(name), after.get(name)) for name in before | after}
+    return {name: (old, new) for name, (old, new) in pairs.items() if old != new}
 
 
 def describe(changes: Mapping[str, tuple[Any, Any]]) -> str:
@@ -110,13 +108,27 @@ def describe(changes: Mapping[str, tuple[Any, Any]]) -> str:
 def require_resumable(old: Config, new: Config) -> None:
     """Refuses the changes that a run's stored state would not fit, or would silently contradict."""
     changes = differences(old, new)
-    if fixed := {name: change for name, change in changes.items() if name not in RESUMABLE}:
+    parts = {
+        name: each for name, each in changes.items() if name in ("learner", "network", "curriculum")
+    }
+    resumable = old.all_marked("resumable")
+    if fixed := parts or {name: each for name, each in changes.items() if name not in resumable}:
         raise InputError(f"a run that has begun cannot change {describe(fixed)}; start a new one")
 
 
 def from_settings(settings: Mapping[str, Any]) -> Config:
-    """A config from stored settings. Those that did not exist yet take their defaults."""
-    return _apply(Config(preset=""), flatten(settings))
+    """The config of a preset or a stored run. Settings that it does not read drop away."""
+    flat = flatten(settings)
+    config = _build({"preset": ""} | flat)
+    for name in flat.keys() - config.settings().keys():
+        _readers(name)
+    return config
+
+
+def game_config(settings: Mapping[str, Any]) -> GameConfig:
+    """The settings of a game alone."""
+    with _one_line_errors():
+        return GameConfig.model_validate(flatten(settings))
 
 
 def _joined(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, Any]:
@@ -133,51 +145,76 @@ def _merged(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
     return old | new | {name: old.get(name, {}) | new[name] for name in _MAPPINGS if name in new}
 
 
-def _apply(config: Config, new: dict[str, Any]) -> Config:
-    old, complete = flatten(config.model_dump()), is_complete(new)
+def _apply(config: Config, new: dict[str, Any], shapes: Mapping[str, Any] | None = None) -> Config:
+    old, complete = config.settings(), is_complete(new)
     if not complete and old["preset"] and new.get("preset", old["preset"]) != old["preset"]:
         raise InputError(f"preset is {old['preset']}, but these settings are for {new['preset']}")
     if complete or new.get("env", old["env"]) != old["env"]:
-        old |= {
-            "extra_levels": (),
-            "obs": None,
-            "reward": None,
-            "frame_stack": None,
-            "options": {},
-            "params": {},
-            "curriculum": "none",
-        }
+        _take(old, _OF_THE_GAME)
         if "obs" not in new:
             old["network"] = "mlp"  # the one that reads any observation
-    if config.staging.staged and _fixes_the_staged_param(old, new):
+    elif _fixes_the_staged_param(config, new):
         old["curriculum"] = "none"
-    if _is_less(new.get("entropy_weight"), min(old["entropy_weight"], old["final_entropy_weight"])):
-        old["final_entropy_weight"] = new["entropy_weight"]
-    flat = _merged(old, new)
-    if new.get("stages") and "curriculum" not in new and flat["curriculum"] in ("none", "levels"):
-        raise InputError(
-            f"stages has no effect with curriculum {flat['curriculum']}; choose a curriculum"
-        )
-    if new.get("extra_levels") and "curriculum" not in new and flat["curriculum"] != "levels":
-        raise InputError("extra_levels has no effect unless curriculum is levels")
-    nested = {
-        key: {name: flat[name] for name in section.model_fields}
-        for key, section in SECTIONS.items()
-    }
+    old = _merged(old, dict(shapes or {}))
     with _one_line_errors():
-        return Config.model_validate({"preset": flat["preset"], **nested})
+        learner = RunConfig(learner=new.get("learner", old["learner"])).learner
+    changed = _build(_merged(old | owners.of_learner(learner).implied(new, old), new))
+    _require_read(changed, new, whole_run=complete)
+    return changed
 
 
-def _fixes_the_staged_param(old: dict[str, Any], new: dict[str, Any]) -> bool:
+def _build(flat: dict[str, Any]) -> Config:
+    """Gives each part of a run the settings that it reads."""
+
+    def checked(kind: type[Settings], names: Iterable[str] | None = None) -> Any:
+        wanted = kind.model_fields if names is None else names
+        return kind.model_validate({name: flat[name] for name in wanted if name in flat})
+
+    with _one_line_errors():
+        run, game, model = checked(RunConfig), checked(GameConfig), checked(ModelConfig)
+        learning = checked(owners.of_learner(run.learner))
+        staging = checked(owners.of_curriculum(str(flat.get("curriculum", "none"))))
+        checks, read = owners.of_torso(model.network)
+        read = read - reserved_names().difference(TorsoConfig.model_fields)
+        read -= type(learning).model_fields.keys()
+        model = model.model_copy(update=checked(checks, read).model_dump(include=read))
+        return Config(
+            preset=flat["preset"],
+            run=run,
+            game=game,
+            model=model,
+            learning=learning,
+            staging=staging,
+        )
+
+
+def _require_read(config: Config, given: Iterable[str], *, whole_run: bool) -> None:
+    settings, idle = config.settings(), {} if whole_run else config.learning.unread()
+    for name in given:
+        if name in idle:
+            raise InputError(f"{name} has no effect {idle[name]}")
+        if name not in settings:
+            kind, readers = _readers(name)
+            raise InputError(
+                f"{name} has no effect with {kind} {settings[kind]}; it is a setting of {kind} "
+                + " or ".join(readers)
+            )
+
+
+def _readers(name: str) -> tuple[str, list[str]]:
+    """The kind of part that reads a setting, and those that do. It is an error if none does."""
+    parts = list(owners.everyones())
+    known = {*owners.GENERAL, *PARAM_SHORTCUTS, "levels"}.union(*(read for _, _, read in parts))
+    require_known("setting", name, sorted(known))
+    kind = next(kind for kind, _, read in parts if name in read)
+    return kind, [owner for its_kind, owner, read in parts if its_kind == kind and name in read]
+
+
+def _fixes_the_staged_param(config: Config, new: dict[str, Any]) -> bool:
     """Whether that param gets a new value, with no word on the curriculum that varies it."""
-    name, params = old["stage_param"], new.get("params", {})
-    changed = name in params and read_number(params[name]) != old["params"].get(name)
-    return changed and not new.keys() & CurriculumConfig.model_fields.keys()
-
-
-def _is_less(value: Any, bound: float) -> bool:
-    number = read_number(value)
-    return isinstance(number, int | float) and 0 <= number < bound
+    name, params = getattr(config.staging, "stage_param", None), new.get("params", {})
+    changed = name in params and read_number(params[name]) != config.game.params.get(str(name))
+    return changed and not new.keys() & type(config.staging).model_fields.keys()
 
 
 @contextlib.contextmanager
@@ -187,6 +224,6 @@ def _one_line_errors() -> Iterator[None]:
     except pydantic.ValidationError as error:
         first = error.errors()[0]
         message = first["msg"].removeprefix("Value error, ")
-        if names := [name for name in first["loc"] if name not in SECTIONS]:
+        if names := first["loc"]:
             message = f"{names[0]}: {message[0].lower()}{message[1:]}, not {_brief(first['input'])}"
         raise InputError(message) from None

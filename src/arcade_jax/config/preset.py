@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any
 
-from arcade_jax.config.overrides import SECTION_OF, SECTIONS
+from arcade_jax.config.schema import RunConfig
 
 _SCALED = ("num_envs", "batch_size", "replay_capacity", "total_steps", "log_every", "eval_every")
 
@@ -20,8 +20,8 @@ class Preset:
 
     def widened(self, factor: int, **also: Any) -> "Preset":
         """On an accelerator, the same gradient steps with `factor` times the envs and samples."""
-        usual = {name: SECTIONS[SECTION_OF[name]].model_fields[name].default for name in _SCALED}
-        scaled = {name: factor * self.settings.get(name, usual[name]) for name in _SCALED}
+        usual = RunConfig().model_dump() | self.settings
+        scaled = {name: factor * usual[name] for name in _SCALED if name in usual}
         return dataclasses.replace(self, on_accelerator=scaled | also)
 
     def but(self, summary: str, **settings: Any) -> "Preset":

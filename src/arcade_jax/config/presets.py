@@ -4,15 +4,15 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
+from arcade_jax import registry
 from arcade_jax.config import overrides
+from arcade_jax.config.preset import Preset
 from arcade_jax.config.schema import Config
 from arcade_jax.errors import require_known
-from arcade_jax.games.pacman import presets as pacman
-from arcade_jax.games.platformer import presets as platformer
-from arcade_jax.games.pong import presets as pong
-from arcade_jax.games.snake import presets as snake
 
-PRESETS = pacman.PRESETS | pong.PRESETS | snake.PRESETS | platformer.PRESETS
+PRESETS: dict[str, Preset] = {
+    name: preset for module in registry.preset_modules() for name, preset in module.PRESETS.items()
+}
 SIZES = ("cpu", "accelerator")
 
 _DEFINING = ("obs", "learner", "curriculum")
@@ -20,26 +20,33 @@ _DEFINING = ("obs", "learner", "curriculum")
 
 def resolve(name: str, *, accelerator: bool) -> Config:
     """A preset's config, sized for the device."""
-    require_known("preset", name, PRESETS)
+    require_known("preset", name, PRESETS, advice=registry.OWN)
     preset = PRESETS[name]
     sized = preset.settings | (preset.on_accelerator if accelerator else preset.on_cpu)
-    return overrides.from_settings({"preset": name, **sized})
+    return overrides.from_settings(sized | {"preset": name})
 
 
-def choose(name: str, *layers: Mapping[str, Any], accelerator: bool, sizes: str | None) -> Config:
+def choose(
+    name: str,
+    *layers: Mapping[str, Any],
+    accelerator: bool,
+    sizes: str | None,
+    shapes: Mapping[str, Any] | None = None,
+) -> Config:
     """A preset with a user's settings.
 
     An accelerator's sizes make few, large updates, and need the steps that come with them. So
-    unless `sizes` says otherwise, a shorter run takes a CPU's sizes on any device.
+    unless `sizes` says otherwise, a shorter run takes a CPU's sizes on any device. `shapes` are as
+    in `overrides.override`.
     """
     if sizes is not None:
         require_known("sizes", sizes, SIZES)
     base = resolve(name, accelerator=accelerator if sizes is None else sizes == "accelerator")
-    config = overrides.override(base, *layers)
+    config = overrides.override(base, *layers, shapes=shapes)
     if sizes is None and accelerator and config.run.total_steps < base.run.total_steps:
         on_cpu = resolve(name, accelerator=False)
         if on_cpu.learning.steps_per_update < base.learning.steps_per_update:
-            return overrides.override(on_cpu, *layers)
+            return overrides.override(on_cpu, *layers, shapes=shapes)
     return config
 
 
@@ -60,17 +67,16 @@ def command(config: Config, *, accelerator: bool) -> str:
     """The command that trains `config` on such a device."""
     if config.preset not in PRESETS:
         return f"arcade-jax train {config.preset} --config config.yaml"
-    wanted, base = (
-        overrides.flatten(config.model_dump()),
-        resolve(config.preset, accelerator=accelerator),
-    )
-    given = _changed(overrides.flatten(base.model_dump()), wanted)
+    base = resolve(config.preset, accelerator=accelerator)
+    unread = config.learning.unread()
+    wanted = {name: value for name, value in config.settings().items() if name not in unread}
+    given = _changed(base.settings(), wanted)
     # A change may drop others of the preset's settings, which must then be given too.
-    given = _changed(overrides.flatten(overrides.override(base, given).model_dump()), wanted, given)
+    given = _changed(overrides.override(base, given).settings(), wanted, given)
     words = ["arcade-jax", "train", config.preset]
     for name, value in given.items():
         words += _flag(name, value)
-    if choose(config.preset, given, accelerator=accelerator, sizes=None) != config and accelerator:
+    if accelerator and choose(config.preset, given, accelerator=True, sizes=None) != config:
         words += ["--sizes", "accelerator"]
     return shlex.join(words)
 
@@ -83,7 +89,10 @@ def _changed(
     for name, value in new.items():
         if isinstance(value, dict):
             changes[name] = _changed(old[name], value, changes.get(name))
-        elif old.get(name) != value and (name, value) != ("obs", None):  # another game drops that
+        elif old.get(name, ...) != value and (name, value) != (
+            "obs",
+            None,
+        ):  # another game drops that
             changes[name] = value
     return changes
 

@@ -12,6 +12,14 @@ from jax.typing import DTypeLike
 
 Tree: TypeAlias = Any
 """A pytree of arrays."""
+Observation: TypeAlias = Tree
+"""What an env shows: an array or a dict of them, as its `observation_spec` says."""
+EnvParams: TypeAlias = Tree
+"""An env's traced parameters. A game's are a `Params`."""
+Weights: TypeAlias = Tree
+"""A network's parameters."""
+ActionMask: TypeAlias = Array | None
+"""bool `[..., A]`, true for each action that is allowed; None in a game that allows all."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,7 +63,7 @@ def bytes_each(specs: Tree) -> int:
 class TimeStep(struct.PyTreeNode):
     """What an env emits on reset and on every step."""
 
-    obs: Tree
+    obs: Observation
     reward: Array  # float32 []; 0 when `first`
     discount: Array  # float32 []; 0 at termination, else 1
     first: Array  # bool []; an episode starts here, and the action before it was ignored
@@ -65,6 +73,7 @@ class TimeStep(struct.PyTreeNode):
     success: Array  # bool []; the game's goal has been reached
     progress: Array  # float32 []; from 0 to 1
     info: dict[str, Array]  # further scalars, which evaluation reports
+    action_mask: ActionMask = None  # for the next action; at least one is allowed
 
     @property
     def last(self) -> Array:
@@ -90,6 +99,10 @@ class Env(Protocol):
 
     @property
     def num_actions(self) -> int: ...
+
+    @property
+    def masked(self) -> bool:
+        """Whether its time steps have an `action_mask`."""
 
     @property
     def observation_spec(self) -> Tree:

@@ -92,6 +92,8 @@ def _filled(leaf: Array, depth: int) -> Array | None:
 
 
 def stacked(history: Tree, obs: Tree, depth: int) -> Tree:
+    """The observation whose newest frame is `obs`, once that is in the history."""
+
     def read(new: Array, kept: Array | None) -> Array:
         if kept is None:
             return new

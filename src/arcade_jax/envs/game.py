@@ -2,8 +2,8 @@
 
 import abc
 import dataclasses
-from collections.abc import Mapping, Sequence
-from typing import ClassVar
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -13,7 +13,7 @@ from jax.typing import ArrayLike
 
 from arcade_jax.envs import frame_stack
 from arcade_jax.envs.arrays import select
-from arcade_jax.envs.env import TimeStep, Tree
+from arcade_jax.envs.env import ActionMask, TimeStep, Tree
 from arcade_jax.envs.jax_settings import standard_promotion
 from arcade_jax.envs.params import Params, whole_option
 from arcade_jax.envs.rewards import Reward, Transition
@@ -33,6 +33,24 @@ class Status:
     info: Mapping[str, ArrayLike] = dataclasses.field(default_factory=dict)
 
 
+@dataclasses.dataclass(frozen=True)
+class Baseline:
+    """A scripted player."""
+
+    act: Callable[..., Array]  # as `evaluate` takes it
+    options: Mapping[str, Any]  # those of `make` that it needs
+
+
+@dataclasses.dataclass(frozen=True)
+class Controls:
+    """How a person plays a game."""
+
+    buttons: tuple[str, ...]  # a name for each action, from which its keys follow
+    heading: str | None = None  # where turning back is fatal, the action that play starts with
+    options: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # in place of an agent's
+    params: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+
+
 class Game(abc.ABC):
     """One game's rules, observation and picture.
 
@@ -41,6 +59,12 @@ class Game(abc.ABC):
     """
 
     default_params: ClassVar[Params]
+    suite: ClassVar[Mapping[str, tuple[float, ...]]] = {}
+    """The values of params whose combinations `eval --suite` and a report play."""
+    agent_options: ClassVar[tuple[str, ...]] = ()
+    """Options that, like `obs`, say how an agent sees or steers, and leave the task as it is."""
+    baseline: ClassVar["Baseline | None"] = None
+    """The rule that `eval scripted` plays."""
 
     @property
     @abc.abstractmethod
@@ -54,18 +78,6 @@ class Game(abc.ABC):
     @property
     def default_frame_stack(self) -> int:
         return 1
-
-    @property
-    def level_names(self) -> tuple[str, ...]:
-        """The names of the levels, if the game has any.
-
-        It then has an option `levels`, `level_weights` in its params, and `level` in its info.
-        """
-        return ()
-
-    def portable(self, levels: Sequence[str]) -> tuple[str, ...]:
-        """A value of `levels` in a form that needs no file, for a run to store."""
-        return tuple(levels)
 
     @abc.abstractmethod
     def reset(self, key: Array, params: Tree) -> Tree:
@@ -84,6 +96,26 @@ class Game(abc.ABC):
 
     @abc.abstractmethod
     def observe(self, state: Tree) -> Tree: ...
+
+    def action_mask(self, state: Tree) -> ActionMask:
+        """Override this to forbid actions: bool `[A]`, true for each that is allowed."""
+        return None
+
+    @property
+    def masked(self) -> bool:
+        return type(self).action_mask is not Game.action_mask
+
+    def longest_episode(self, params: Tree) -> ArrayLike | None:
+        """The most steps that an episode can last. Override it if `time_limit` reads the state."""
+        shapes = jax.eval_shape(lambda: self.reset(jax.random.key(0), self.default_params))
+        try:
+            return jnp.asarray(self.time_limit(shapes, params), jnp.int32)
+        except (TypeError, ValueError):  # It tried to compute with a shape.
+            return None
+
+    @property
+    def controls(self) -> Controls:
+        return Controls(self.action_names)
 
     @property
     def scene_spec(self) -> Tree:
@@ -118,7 +150,11 @@ class EnvState(struct.PyTreeNode):
 
 @dataclasses.dataclass(frozen=True)
 class GameEnv:
-    """The `Env` of a `Game`. An action out of range counts as the nearest valid one."""
+    """The `Env` of a `Game`.
+
+    An action out of range counts as the nearest valid one, and a forbidden one as the first that is
+    allowed.
+    """
 
     game: Game
     frame_stack: int = 1
@@ -139,6 +175,10 @@ class GameEnv:
         return len(self.action_names)
 
     @property
+    def masked(self) -> bool:
+        return self.game.masked
+
+    @property
     def observation_spec(self) -> Tree:
         return frame_stack.stacked_spec(self.game.observation_spec, self.frame_stack)
 
@@ -157,6 +197,8 @@ class GameEnv:
     ) -> tuple[EnvState, TimeStep]:
         """Plays one action, or starts a new episode if the last step ended one."""
         action = jnp.clip(action, 0, self.num_actions - 1).astype(jnp.int32)
+        if (allowed := self.action_mask(state.game)) is not None:
+            action = jnp.where(allowed[action], action, allowed.argmax().astype(jnp.int32))
         # Only one of the two outcomes is kept, so they can share the key. Choosing before
         # observing builds one observation a step, which is most of a step's cost.
         shared_key = jax.random.clone(key)
@@ -172,6 +214,17 @@ class GameEnv:
             state.history, self.game.observe(game), state.over, self.frame_stack
         )
         return self._emit(game, history, obs, steps=steps, reward=reward, params=params)
+
+    def action_mask(self, game: Tree) -> ActionMask:
+        """That of a game's state. Where the game allows nothing, as at its end, all is allowed."""
+        if not self.masked:
+            return None
+        allowed = jnp.asarray(self.game.action_mask(game), bool)
+        if allowed.shape != (self.num_actions,):
+            raise InputError(
+                f"action_mask must have shape {(self.num_actions,)}, not {allowed.shape}"
+            )
+        return allowed | ~allowed.any()
 
     def render(self, state: EnvState, params: Tree = None) -> Array:
         """Returns the picture, uint8 `[H, W, 3]`. The state holds all it needs."""
@@ -204,5 +257,6 @@ class GameEnv:
             success=jnp.asarray(status.success, bool),
             progress=jnp.asarray(status.progress, jnp.float32),
             info={name: jnp.asarray(value) for name, value in status.info.items()},
+            action_mask=self.action_mask(game),
         )
         return EnvState(game, steps, timestep.last, history), timestep

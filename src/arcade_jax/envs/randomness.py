@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 
 def random_word(key: Array, stream: int = 0) -> Array:
@@ -25,3 +26,8 @@ def random_word(key: Array, stream: int = 0) -> Array:
 def uniform(key: Array, stream: int = 0) -> Array:
     """Returns a number in [0, 1), float32 `[]`, made exactly of the top 24 random bits."""
     return (random_word(key, stream) >> 8).astype(jnp.float32) * 2.0**-24
+
+
+def key_of(seed: ArrayLike) -> Array:
+    """A key of the one kind that checkpoints hold, whatever kind JAX has been set to make."""
+    return jax.random.key(seed, impl="threefry2x32")

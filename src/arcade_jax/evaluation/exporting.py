@@ -12,6 +12,7 @@ from jax.flatten_util import ravel_pytree
 
 from arcade_jax import paths
 from arcade_jax.envs.env import Tree
+from arcade_jax.envs.jax_settings import standard_promotion
 from arcade_jax.envs.plain import plain
 from arcade_jax.evaluation.scoring import prepare
 from arcade_jax.rl.policy import Policy
@@ -21,7 +22,11 @@ _PLATFORMS = ("cpu", "cuda", "tpu")
 
 
 def export(
-    policy: Policy | str | Path, out: str | Path | None = None, *, greedy: bool | None = None
+    policy: Policy | str | Path,
+    out: str | Path | None = None,
+    *,
+    greedy: bool | None = None,
+    final: bool = False,
 ) -> Path:
     """Writes a function that plays a batch of any size `B`, and returns the file's path.
 
@@ -31,6 +36,7 @@ def export(
     - `carry`: float32 `[B, C]`, zeros at the start. `C` is 0 for a policy with no memory.
     - `obs`: the env's observation, an array or a flat dict of arrays, each `[B, ...]`.
     - `first`: bool `[B]`, true where an episode starts.
+    - `action_mask`: bool `[B, A]`, a fifth argument if the game has one.
     - `action`: int32 `[B]`.
     - `logits`, `value`: float32 `[B, A]` and `[B]`. A Q network's logits are its action values.
 
@@ -39,10 +45,11 @@ def export(
         out: The file, which may replace only another export. By default it is the policy's name
             with `.jaxexport`, in the current folder, and is numbered if another file has that name.
         greedy: Overrides the policy's action mode.
+        final: Export a run's last weights rather than its best.
     """
     if out is not None:
         out = paths.require_output(out, "an exported policy", _is_export)
-    data = bytes(_exported(prepare(policy, greedy, {})).serialize())
+    data = bytes(_exported(prepare(policy, greedy, {}, final=final)).serialize())
     path = out or _unused("policy" if isinstance(policy, Policy) else name_of(policy), data)
     with paths.replacing(path) as draft:
         draft.write_bytes(data)
@@ -65,6 +72,7 @@ def _is_export(file: Path) -> bool:
         return False
 
 
+@standard_promotion()
 def _exported(policy: Policy) -> jax.export.Exported:
     specs = policy.env.observation_spec
     flat, structure = jax.tree.flatten(specs)
@@ -72,12 +80,14 @@ def _exported(policy: Policy) -> jax.export.Exported:
     start, unravel = ravel_pytree(policy.initial_carry())
 
     # The caller's carry is the difference from the initial one, so that zeros can stand for that.
-    def act(key: Array, carry: Array, obs: Tree, first: Array) -> tuple[Array, Array, Array, Array]:
+    def act(
+        key: Array, carry: Array, obs: Tree, first: Array, *action_mask: Array
+    ) -> tuple[Array, Array, Array, Array]:
         key = jax.random.wrap_key_data(key, impl="threefry2x32")
         leaves = dict(zip(jax.tree.leaves(places), jax.tree.leaves(obs), strict=True))
         obs = jax.tree.unflatten(structure, [leaves[place] for place in sorted(leaves)])
         memory = unravel((carry + start).astype(start.dtype))
-        memory, logits, value = policy.think(key, memory, obs, first)
+        memory, logits, value = policy.think(key, memory, obs, first, *action_mask)
         action = policy.choose(key, logits)
         carry = ravel_pytree(policy.remember(memory, action))[0].astype(jnp.float32) - start
         return carry, action, logits, value
@@ -88,4 +98,9 @@ def _exported(policy: Policy) -> jax.export.Exported:
         jax.ShapeDtypeStruct((*batch, len(start)), jnp.float32),
         jax.tree.map(lambda s: jax.ShapeDtypeStruct((*batch, *s.shape), s.dtype), plain(specs)),
         jax.ShapeDtypeStruct(batch, bool),
+        *(
+            [jax.ShapeDtypeStruct((*batch, policy.env.num_actions), bool)]
+            if policy.env.masked
+            else []
+        ),
     )

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from arcade_jax.config import overrides, presets
+from arcade_jax.config import owners, presets
+from arcade_jax.config.schema import RunConfig
 from arcade_jax.evaluation import tasks
 from arcade_jax.storage.folder import RunFolder
 
 # Runs that differ only in these are seeds of one method.
 _INCIDENTAL = {"seed", "seeds", "devices", "save_seconds", "final_episodes"}
-_INCIDENTAL |= {name for name in overrides.SECTION_OF if name.startswith("wandb")}
+_INCIDENTAL |= {name for name in RunConfig.model_fields if name.startswith("wandb")}
 # A run that changed these on the way learned as if it had always had their latest values.
 _PASSIVE = {"log_every", "eval_every", "eval_episodes", "best_by", "stop_at_score", "until"}
 _DEFINING = {"obs", "learner", "curriculum"}
@@ -27,14 +28,16 @@ def method_names(folders: list[RunFolder]) -> list[str]:
     one_preset = "preset" not in tasks.varied(runs)
     names = []
     for own, departed in zip(runs, departures, strict=True):
-        shown = tasks.varied([run for run in runs if run["preset"] == own["preset"]])
+        siblings = [run for run in runs if run["preset"] == own["preset"]]
+        # A setting that only some of them have goes with their learner, network or curriculum.
+        shown = {name for name in own if len({run[name] for run in siblings if name in run}) > 1}
         shown |= tasks.varied(runs) & {"greedy"}
         words = []
         if not (one_preset and shown):
             # A preset's bare name would hide what was changed in it.
             words.append(str(own["preset"]))
             shown |= departed - common
-            shown |= {"env"} if "env" in departed else departed & _DEFINING
+            shown |= departed & ({"env", "learner"} if "env" in departed else _DEFINING)
         shown |= {name for name, value in own.items() if isinstance(value, _History)}
         words += [f"{_short(name)}={_text(own.get(name))}" for name in sorted(shown, key=_short)]
         names.append(" ".join(words))
@@ -70,13 +73,17 @@ def _departures(run: dict[str, Any]) -> set[str]:
     if run["preset"] not in presets.PRESETS:
         return set()
     usual = [tasks.settings(presets.resolve(run["preset"], accelerator=a)) for a in (False, True)]
-    return {name for name in run if all(each.get(name) != run[name] for each in usual)}
+    return {name for name in run if all(each.get(name, run[name]) != run[name] for each in usual)}
 
 
 def _short(name: str) -> str:
     """An option or param goes by its own name, unless that is also a setting's."""
     own = name.rpartition(".")[2]
-    return name if own in overrides.SECTION_OF else own
+    return name if own in _setting_names() else own
+
+
+def _setting_names() -> set[str]:
+    return set(owners.GENERAL).union(*(read for _, _, read in owners.everyones()))
 
 
 def _text(value: Any) -> str:

@@ -8,12 +8,14 @@ import os
 from pathlib import Path
 from typing import Any
 
+from arcade_jax import registry
+from arcade_jax.envs.factory import build_env
+from arcade_jax.envs.levels import names as level_names
 from arcade_jax.errors import InputError
 from arcade_jax.evaluation import endings, report_folder, scoring, tasks
 from arcade_jax.evaluation.comparison import Comparison, Trial
 from arcade_jax.evaluation.methods import method_names
 from arcade_jax.evaluation.report_page import write_report
-from arcade_jax.learners.assembly import build_env
 from arcade_jax.paths import as_path
 from arcade_jax.rl.policy import Policy
 from arcade_jax.storage.folder import RunFolder
@@ -97,7 +99,7 @@ def _open(paths: list[Path]) -> list[_Run]:
         folder, chosen = _locate(path)
         if "stage" in folder.about:
             raise InputError(f"{path} holds a world model, not an agent; name the folder above it")
-        if folder.config.world.until == "model":
+        if folder.config.settings().get("until") == "model":
             raise InputError(f"{path} has only a world model so far; resume it with --until agent")
         folders[folder.path.resolve()] = folder
         seeds[folder.path.resolve()].update(chosen)
@@ -177,7 +179,7 @@ def _each_seed_once(results: list[_Result]) -> tuple[list[_Result], dict[str, li
 
 def _trial(result: _Result, episodes: int) -> Trial:
     policy, folder = result.policy, result.run.folder
-    levels = len(policy.env.game.level_names) or 1
+    levels = len(level_names(policy.env.game)) or 1
     options: dict[str, Any] = {"episodes": -(-episodes // levels) * levels, "seed": result.seed}
     final = scoring.evaluate(policy, **options)
     # Format 1 stored zeros for the measures that a game lacks.
@@ -194,7 +196,9 @@ def _trial(result: _Result, episodes: int) -> Trial:
             {"setting": setting, **scoring.evaluate(policy, **options, **setting)}
             for setting in scoring.suite(policy)
         ],
-        imagined=folder.config.run.learner == "dream",
+        imagined=not registry.look_up(
+            "learner", folder.config.run.learner, registry.LEARNERS
+        ).counts_real_steps,
     )
 
 
@@ -206,6 +210,10 @@ def _default_threshold(trials: list[Trial]) -> float:
 def _target(results: list[_Result]) -> str:
     """The value in the evaluations of each param that a curriculum changes."""
     configs = {result.run.name: result.run.folder.config for result in results}.values()
-    staged = [(each.staging.stage_param, each.game) for each in configs if each.staging.staged]
+    staged = [
+        (each.staging.stage_param, each.game)
+        for each in configs
+        if hasattr(each.staging, "stage_param")
+    ]
     targets = (f"{name} {getattr(build_env(game)[1], name):g}" for name, game in staged)
     return ", ".join(dict.fromkeys(targets))

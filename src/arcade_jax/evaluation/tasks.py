@@ -12,13 +12,12 @@ from jax.interpreters import partial_eval
 
 from arcade_jax.config import overrides
 from arcade_jax.config.schema import Config
+from arcade_jax.envs import levels
 from arcade_jax.envs.env import TimeStep, Tree
+from arcade_jax.envs.factory import build_env
 from arcade_jax.envs.game import EnvState, GameEnv
 from arcade_jax.errors import InputError
-from arcade_jax.learners.assembly import build_env
 
-# Besides `obs`, these options say how the agent sees or steers, and leave the game as it is.
-_AGENT_OPTIONS = {"pong": {"size"}, "snake": {"view", "actions"}, "platformer": {"actions"}}
 _LEVELS_SHOWN = 3
 
 
@@ -30,9 +29,9 @@ def settings(config: Config) -> dict[str, Any]:
     env, params = build_env(config.game)
     game: Any = env.game
     options = {field.name: getattr(game, field.name) for field in dataclasses.fields(game)}
-    if game.level_names:
-        options["levels"] = _levels(game.level_names, params)
-    flat = overrides.flatten(config.model_dump())
+    if names := levels.names(game):
+        options["levels"] = _levels(names, params)
+    flat = config.settings()
     del flat["options"], flat["params"]
     flat |= {"obs": options.pop("obs", None), "frame_stack": env.frame_stack}
     flat |= {f"options.{name}": value for name, value in options.items()}
@@ -46,7 +45,7 @@ def require_one_task(configs: Mapping[str, Config]) -> None:
     first, config = next(iter(configs.items()))
     names = varied(runs.values(), "env")
     if not names:
-        agents = {f"options.{name}" for name in _AGENT_OPTIONS.get(config.game.env, ())}
+        agents = {f"options.{name}" for name in build_env(config.game)[0].game.agent_options}
         names = varied(runs.values(), "options.") - agents
     if not names and (names := varied(runs.values(), "params.")):
         names -= {f"params.{name}" for name in _reward_params(*build_env(config.game))}

@@ -18,10 +18,11 @@ from jax.sharding import Mesh
 
 from arcade_jax.errors import InputError
 from arcade_jax.hardware import cluster
-from arcade_jax.rl import shards
 
 if TYPE_CHECKING:
-    from arcade_jax.learners.algorithm import Learner
+    from arcade_jax.learners.algorithm import Algorithm
+
+AXIS = "shards"  # of the mesh
 
 _COPIES = 3  # of the state: in use, on its way through a chunk, and being saved
 _MOST_CPU_DEVICES = 8
@@ -61,7 +62,7 @@ def describe() -> dict[str, Any]:
     }
 
 
-def mesh(learner: "Learner", limit: int | None) -> Mesh:
+def mesh(learner: "Algorithm", limit: int | None) -> Mesh:
     """The most devices of each process, up to `limit`, among which the learner's work divides."""
     processes, count = jax.process_count(), jax.local_device_count()
     if limit is None and not has_accelerator():
@@ -77,7 +78,7 @@ def mesh(learner: "Learner", limit: int | None) -> Mesh:
     chosen = [
         each for index in range(processes) for each in jax.local_devices(index)[: fitting[-1]]
     ]
-    return Mesh(np.array(chosen), (shards.AXIS,))
+    return Mesh(np.array(chosen), (AXIS,))
 
 
 def name(mesh: Mesh) -> str:

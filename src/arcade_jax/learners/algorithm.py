@@ -1,4 +1,4 @@
-"""What the runner knows of a learner."""
+"""What the runner knows of whatever it trains: a learner, or a world model's fit."""
 
 from typing import Any, Protocol
 
@@ -6,24 +6,21 @@ import numpy as np
 from flax import struct
 from jax import Array
 
-from arcade_jax.envs.env import Tree
-from arcade_jax.rl.evaluation import Episodes
-from arcade_jax.rl.metrics import Metrics
+from arcade_jax.envs.env import EnvParams, Weights
 
 
 class Inputs(struct.PyTreeNode):
     """Read-only data. It is an argument, not a constant, so changing it recompiles nothing."""
 
-    params: Tree  # the env's, before any curriculum
+    params: EnvParams  # of the env that the policy is scored in
     total_updates: Array | np.int32  # int32 []
-    data: Tree = None  # such as a dataset or frozen weights
 
 
-class Learner(Protocol):
+class Algorithm(Protocol):
     """Pure functions over one seed's state, which holds all that a resume needs.
 
-    `init` and `update` see one shard of the envs: see `rl.shards`. `export` is given
-    the state of any one.
+    `init` and `update` see one shard of the envs: see `rl.shards`. `weights` is given the state of
+    any one.
     """
 
     @property
@@ -41,16 +38,17 @@ class Learner(Protocol):
     def weight_bytes(self) -> int:
         """The size of the weights that it trains."""
 
-    @property
-    def footprint(self) -> dict[str, int]:
-        """The bytes of its largest arrays, by the settings that size them."""
+    def init(self, key: Array, inputs: Any) -> Any:
+        """The first state."""
 
-    def init(self, key: Array, inputs: Inputs) -> Tree: ...
+    def with_weights(self, state: Any, weights: Weights) -> Any:
+        """A first state that starts from what was learned before."""
 
-    def update(self, state: Tree, inputs: Inputs) -> tuple[Tree, Metrics]: ...
+    def update(self, state: Any, inputs: Any) -> tuple[Any, dict[str, Any]]:
+        """The next state, and metrics: each a `Mean`, or an array whose mean is logged."""
 
-    def export(self, state: Tree, inputs: Inputs) -> Any:
-        """What has been learned, such as a `Policy`. The runner keeps its `weights`."""
+    def weights(self, state: Any, inputs: Any) -> Weights:
+        """What has been learned."""
 
-    def evaluate(self, key: Array, exported: Any, inputs: Inputs) -> Episodes:
-        """Measures what `export` gave."""
+    def evaluate(self, key: Array, weights: Weights, inputs: Any) -> dict[str, Any]:
+        """Arrays whose means are logged under `eval/`."""

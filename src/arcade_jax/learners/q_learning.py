@@ -1,47 +1,34 @@
-"""What DQN and PQN share: ε-greedy play, and a squared error on the value of the action taken."""
+"""What DQN and PQN share: a network of action values, and the schedule of ε."""
 
-import jax
-import jax.numpy as jnp
-from flax import struct
+import functools
+
 from jax import Array
 
-from arcade_jax.envs.env import Tree
-from arcade_jax.learners.base import Agent
-from arcade_jax.rl.exploration import at_random
-from arcade_jax.rl.metrics import Mean, Metrics
-from arcade_jax.rl.schedules import ramp
+from arcade_jax import rl
+from arcade_jax.config.settings import Fraction, Resumable, Structural
+from arcade_jax.learners.base import Learner
+from arcade_jax.nets.actor_critic import ActorCritic
 
 
-class Sample(struct.PyTreeNode):
-    """What the loss needs of a transition."""
+class QLearner(Learner):
+    """A learner whose network gives the value of each action."""
 
-    obs: Tree  # pooled
-    action: Array
-    target: Array
-    weight: Array
+    class Config(Learner.Config):
+        """DQN and PQN."""
 
+        final_epsilon: Resumable[Fraction] = 0.01
+        """The share of random actions, once it has fallen from 1."""
+        epsilon_anneal: Resumable[Fraction] = 0.2
+        """The first share of the run, over which it falls."""
+        dueling: Structural[bool] = False
+        """Give the state's value and each action's advantage a head of their own."""
 
-class QLearner(Agent):
-    """An agent whose network gives the value of each action."""
+    config: Config
+
+    @functools.cached_property
+    def network(self) -> ActorCritic:
+        return self.build_network(head="dueling" if self.config.dueling else "q")
 
     def epsilon(self, progress: Array) -> Array:
         """The share of random actions."""
-        return ramp(progress, 1, self.config.q.final_epsilon, until=self.config.q.epsilon_anneal)
-
-    def explore(
-        self, weights: Tree, progress: Array, luck: Array, pooled: Tree
-    ) -> tuple[Array, Array]:
-        """Returns ε-greedy actions, and the value of the greedy ones."""
-        values, best = self.network.run(weights, pooled)
-        greedy = values.argmax(axis=1).astype(jnp.int32)
-        return at_random(luck, greedy, self.epsilon(progress), self.env.num_actions), best
-
-    def loss(self, weights: Tree, batch: Sample) -> tuple[Array, Metrics]:
-        value = value_of(self.network.run(weights, batch.obs)[0], batch.action)
-        error = Mean.of((value - batch.target) ** 2, batch.weight)
-        return error.share, {"loss/value": error, "value/mean": Mean.of(value, batch.weight)}
-
-
-def value_of(values: Array, action: Array) -> Array:
-    """Picks from `[B, A]` by `[B]`. A product's gradient is quicker than a gather's."""
-    return jnp.sum(values * jax.nn.one_hot(action, values.shape[1], dtype=values.dtype), axis=1)
+        return rl.ramp(progress, 1, self.config.final_epsilon, until=self.config.epsilon_anneal)

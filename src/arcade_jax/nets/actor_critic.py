@@ -1,7 +1,7 @@
 """A torso with a head for the actions and a head for the state's value."""
 
 import dataclasses
-from typing import Literal, cast
+from typing import Any, Literal, cast
 
 import flax.linen as nn
 import jax
@@ -10,12 +10,14 @@ from jax import Array
 from jax.typing import DTypeLike
 
 from arcade_jax import registry
-from arcade_jax.config.schema import Config
-from arcade_jax.envs.env import Env, Tree, blank
+from arcade_jax.config.schema import ModelConfig
+from arcade_jax.envs.env import ActionMask, Env, Observation, Tree, Weights, blank
 from arcade_jax.envs.jax_settings import in_32_bits, standard_promotion
 from arcade_jax.errors import InputError
 from arcade_jax.nets.memory import GRU, NO_ACTION, Memory
 from arcade_jax.nets.torsos import MLP, dense, mean_over_actions
+
+FORBIDDEN = -1e9  # the logit or value of a masked action; finite, so that 0 times it is 0
 
 
 class ActorCritic(nn.Module):
@@ -47,7 +49,9 @@ class ActorCritic(nn.Module):
         return jax.tree.unflatten(structure, scaled)
 
     @nn.compact
-    def __call__(self, pooled: Tree, memory: Memory, first: Tree) -> tuple[Array, Array, Memory]:
+    def __call__(
+        self, pooled: Observation, memory: Memory, first: Tree, action_mask: ActionMask = None
+    ) -> tuple[Array, Array, Memory]:
         inputs = self.scale(pooled)
         if self.previous_actions:
             memory = memory.replace(actions=jnp.where(first[:, None], NO_ACTION, memory.actions))
@@ -59,7 +63,7 @@ class ActorCritic(nn.Module):
         if self.recurrent:
             features, hidden = self._recall(features, memory.hidden, first)
             memory = memory.replace(hidden=hidden)
-        return *self._heads(features), memory
+        return *self._heads(features, action_mask), memory
 
     def _recall(self, features: Array, hidden: Array, first: Array) -> tuple[Array, Array]:
         """Joins the GRU's state to the features, which keep their direct way to the heads."""
@@ -73,39 +77,49 @@ class ActorCritic(nn.Module):
         )
         return jnp.concatenate([features, states.astype(features.dtype)], axis=-1), hidden
 
-    def _heads(self, features: Array) -> tuple[Array, Array]:
+    def _heads(self, features: Array, action_mask: ActionMask) -> tuple[Array, Array]:
+        def masked(outputs: Array) -> Array:
+            return outputs if action_mask is None else jnp.where(action_mask, outputs, FORBIDDEN)
+
         per_action = features.ndim == 3
         actor = MLP(self.head_hidden, self.dtype)(features.reshape(-1, features.shape[-1]))
         width = 1 if per_action else self.num_actions
         outputs = dense(width, jnp.float32, gain=0.01, name="policy_head")(actor)
         outputs = outputs.reshape(self.num_actions, -1).T if per_action else outputs
         if self.head == "q":
-            return outputs, outputs.max(axis=1)
+            return masked(outputs), masked(outputs).max(axis=1)
         critic = MLP(self.head_hidden, self.dtype)(
             mean_over_actions(features) if per_action else features
         )
         value = dense(1, jnp.float32, gain=1.0, name="value_head")(critic)
         if self.head == "policy":
-            return outputs, value[:, 0]
+            return masked(outputs), value[:, 0]
         outputs += value - outputs.mean(axis=1, keepdims=True)  # Wang et al., 2016
-        return outputs, outputs.max(axis=1)
+        return masked(outputs), masked(outputs).max(axis=1)
 
     @nn.nowrap
     @standard_promotion()
     def step(
-        self, weights: Tree, pooled: Tree, memory: Memory, first: Tree
+        self,
+        weights: Weights,
+        pooled: Observation,
+        memory: Memory,
+        first: Tree,
+        action_mask: ActionMask = None,
     ) -> tuple[Array, Array, Memory]:
         """Applies the network with these weights, forgetting the past where `first`.
 
         With a GRU, the batch may be several steps of `len(memory.hidden)` envs, time-major.
         """
-        outputs = self.apply({"params": weights}, pooled, memory, first)
+        outputs = self.apply({"params": weights}, pooled, memory, first, action_mask)
         return cast(tuple[Array, Array, Memory], outputs)
 
     @nn.nowrap
-    def run(self, weights: Tree, pooled: Tree) -> tuple[Array, Array]:
+    def run(
+        self, weights: Weights, pooled: Observation, action_mask: ActionMask = None
+    ) -> tuple[Array, Array]:
         """`step` for a network that has no memory."""
-        return self.step(weights, pooled, Memory(), None)[:2]
+        return self.step(weights, pooled, Memory(), None, action_mask)[:2]
 
     @nn.nowrap
     def blank_memory(self, count: int) -> Memory:
@@ -117,24 +131,24 @@ class ActorCritic(nn.Module):
 
     @nn.nowrap
     @in_32_bits
-    def initial_weights(self, key: Array, env: Env) -> Tree:
+    def initial_weights(self, key: Array, env: Env) -> Weights:
         pooled = self.pool(blank(env.observation_spec, 1))
         return self.init(key, pooled, self.blank_memory(1), jnp.ones(1, bool))["params"]
 
 
-def build_network(config: Config, env: Env) -> ActorCritic:
-    """The network that `config` describes, sized for `env`."""
-    model, dtype = config.model, jnp.dtype(config.model.compute_dtype)
-    torso = registry.look_up("network", model.network, registry.TORSOS)
+def build_network(model: ModelConfig, env: Env, **options: Any) -> ActorCritic:
+    """The network that `model` describes, sized for `env`. `options` are `ActorCritic`'s."""
+    dtype, torso = (
+        jnp.dtype(model.compute_dtype),
+        registry.look_up("network", model.network, registry.TORSOS),
+    )
     settings = dict(model) | {"dtype": dtype}
     wanted = {field.name for field in dataclasses.fields(torso)}
     return ActorCritic(
         torso=torso(**{name: value for name, value in settings.items() if name in wanted}),
         num_actions=env.num_actions,
         highs=tuple(spec.high for spec in jax.tree.leaves(env.observation_spec)),
-        head=("dueling" if config.q.dueling else "q") if config.learns_q else "policy",
         head_hidden=model.head_hidden,
-        recurrent=model.recurrent,
-        previous_actions=model.previous_actions,
         dtype=dtype,
+        **options,
     )

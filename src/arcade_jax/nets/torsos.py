@@ -1,8 +1,8 @@
 """Torsos: from a batch of observations to features, `[B, F]`, or `[A, B, F]` for each action.
 
-A torso is any Flax module. Those of its fields that are named like a setting of `ModelConfig`
-receive that setting, and `dtype` receives the compute type. If it has a `pool` method, that is
-applied first, and rollouts store its result.
+A torso is any Flax module. Its fields are its settings: those of `TorsoConfig`, and any with a
+plain default. `dtype` receives the compute type. If it has a `pool` method, that is applied first,
+and rollouts store its result.
 """
 
 import math

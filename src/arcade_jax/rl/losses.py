@@ -1,6 +1,7 @@
 """Losses, one value a sample."""
 
 import chex
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -15,3 +16,8 @@ def clipped_surrogate(ratios: Array, advantages: Array, clip: float) -> Array:
     """
     chex.assert_equal_shape([ratios, advantages])
     return -jnp.minimum(ratios * advantages, jnp.clip(ratios, 1 - clip, 1 + clip) * advantages)
+
+
+def value_of(values: Array, action: Array) -> Array:
+    """Picks from `[B, A]` by `[B]`. A product's gradient is quicker than a gather's."""
+    return jnp.sum(values * jax.nn.one_hot(action, values.shape[1], dtype=values.dtype), axis=1)

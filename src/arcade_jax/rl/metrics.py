@@ -18,9 +18,9 @@ class Mean(struct.PyTreeNode):
     weight: Array  # float32 []
 
     @classmethod
-    def of(cls, values: ArrayLike, weights: ArrayLike = 1.0) -> "Mean":
-        values, weights = jnp.broadcast_arrays(jnp.float32(values), jnp.float32(weights))
-        return cls(jnp.sum(values * weights), jnp.sum(weights))
+    def of(cls, values: ArrayLike, mask: ArrayLike = 1.0) -> "Mean":
+        values, mask = jnp.broadcast_arrays(jnp.float32(values), jnp.float32(mask))
+        return cls(jnp.sum(values * mask), jnp.sum(mask))
 
     @property
     def value(self) -> Array:
@@ -30,15 +30,15 @@ class Mean(struct.PyTreeNode):
 
     @property
     def share(self) -> Array:
-        """This shard's term of `value`. A loss is made of these, and its gradients are summed."""
+        """This shard's term of `value`, for a loss whose terms have different masks."""
         return self.total / jnp.maximum(shards.total(self.weight), 1e-8)
 
 
-def moments(values: Array, weights: Array) -> tuple[Array, Array, Array]:
+def moments(values: Array, mask: Array) -> tuple[Array, Array, Array]:
     """The total weight, the mean and the variance, over all shards and in one exchange."""
-    own = Mean.of(values, weights)
+    own = Mean.of(values, mask)
     centre = own.total / jnp.maximum(own.weight, 1e-8)
-    spread = jnp.sum(weights * (values - centre) ** 2)
+    spread = jnp.sum(mask * (values - centre) ** 2)
     # Each shard's own mean is sent, since a sum of squares loses a small spread to rounding.
     counts, centres, spreads = shards.each(jnp.stack([own.weight, centre, spread])).T
     weight = counts.sum()

@@ -14,29 +14,29 @@ from arcade_jax.rl import shards
 from arcade_jax.rl.metrics import Metrics, combine
 
 
-def deal(key: Array, steps: int, envs: int, hands: int) -> Array:
-    """Deals the flat indices of a `[steps, envs]` batch into equal random sets, `[hands, N]`.
+def minibatch_indices(key: Array, steps: int, envs: int, count: int) -> Array:
+    """Splits the flat indices of a `[steps, envs]` batch into random minibatches, `[count, N]`.
 
-    The batch is cut into tiles of `hands` cells, as wide as they can be, and each tile is dealt
-    starting from a random hand. So a cell is equally likely to land anywhere, as in a shuffle, but
-    nothing is sorted, each set reads memory in order, and no sample leaves its shard.
+    The batch is cut into tiles of `count` cells, as wide as they can be, and each tile gives one
+    cell to each minibatch, in a random rotation. So a cell is equally likely to land anywhere, as
+    in a shuffle, but nothing is sorted, memory is read in order, and no sample leaves its shard.
     """
-    width = math.gcd(hands, envs * shards.count())
-    height = hands // width
+    width = math.gcd(count, envs * shards.count())
+    height = count // width
     chex.assert_is_divisible(steps, height)
     chex.assert_is_divisible(envs, width)
     draw = functools.partial(
-        jax.random.randint, shape=(steps // height,), minval=0, maxval=hands, dtype=jnp.int32
+        jax.random.randint, shape=(steps // height,), minval=0, maxval=count, dtype=jnp.int32
     )
     starts = jax.vmap(draw, out_axes=1)(shards.keys(key, envs // width))
-    row, column = jnp.divmod((starts + jnp.arange(hands)[:, None, None]) % hands, width)
+    row, column = jnp.divmod((starts + jnp.arange(count)[:, None, None]) % count, width)
     corners = envs * jnp.arange(0, steps, height)[:, None] + jnp.arange(0, envs, width)
-    return (corners + row * envs + column).reshape(hands, -1)
+    return (corners + row * envs + column).reshape(count, -1)
 
 
-def most_shards(envs: int, hands: int) -> int:
-    """Over how many shards `deal` can work, or any divisor of that."""
-    return envs // math.gcd(hands, envs)
+def most_shards(envs: int, count: int) -> int:
+    """Over how many shards `minibatch_indices` can work, or any divisor of that."""
+    return envs // math.gcd(count, envs)
 
 
 def take(batch: Tree, indices: Array) -> Tree:
@@ -66,8 +66,11 @@ def run_epochs(
 
     def epoch(key: Array) -> Array:
         if not whole_envs:
-            return deal(key, steps, envs, minibatches)
-        return deal(key, 1, envs, minibatches)[:, None] + envs * jnp.arange(steps)[:, None]
+            return minibatch_indices(key, steps, envs, minibatches)
+        return (
+            minibatch_indices(key, 1, envs, minibatches)[:, None]
+            + envs * jnp.arange(steps)[:, None]
+        )
 
     indices = jax.vmap(epoch)(jax.random.split(key, epochs))
     state, metrics = jax.lax.scan(

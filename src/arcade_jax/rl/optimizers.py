@@ -1,15 +1,23 @@
 """Gradient steps. The learner gives the rate of each, by its own schedule."""
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 import jax
+import jax.numpy as jnp
 import optax
 from flax import struct
+from jax import Array
 from jax.typing import ArrayLike
 
-from arcade_jax.envs.env import Tree
+from arcade_jax.envs.env import Tree, Weights
 from arcade_jax.envs.jax_settings import in_32_bits
+from arcade_jax.errors import InputError
 from arcade_jax.rl import shards
+from arcade_jax.rl.metrics import Mean, Metrics
+
+Loss: TypeAlias = Callable[[Weights, Tree], tuple[Array, dict[str, Array]]]
+"""From weights and a batch to each sample's loss, `[B]`, and metrics, each `[B]` too."""
 
 COPIES = 4  # of the weights in training: themselves, their gradients, and two moments
 
@@ -17,7 +25,7 @@ COPIES = 4  # of the weights in training: themselves, their gradients, and two m
 class Trainable(struct.PyTreeNode):
     """Weights, and their optimiser's state."""
 
-    weights: Tree
+    weights: Weights
     moments: optax.OptState
 
 
@@ -36,18 +44,54 @@ class Optimizer:
         self._rule = optax.chain(optax.clip_by_global_norm(max_gradient_norm), rule)
 
     @in_32_bits
-    def init(self, weights: Tree) -> Trainable:
+    def init(self, weights: Weights) -> Trainable:
         return Trainable(weights, self._rule.init(weights))
 
-    def descend(
-        self, loss: Callable, rate: ArrayLike, trainable: Trainable, batch: Tree
-    ) -> tuple[Trainable, Tree]:
-        """Takes a step down `loss(weights, batch)`, which returns its shard's share and metrics."""
-        gradients, metrics = jax.grad(loss, has_aux=True)(trainable.weights, batch)
+    def apply_gradients(
+        self,
+        loss: Loss,
+        trainable: Trainable,
+        batch: Tree,
+        *,
+        rate: ArrayLike,
+        mask: Array,
+        count: Array | None = None,
+    ) -> tuple[Trainable, Metrics]:
+        """Takes a step down the mean of a loss, over the samples of all devices.
+
+        Args:
+            loss: Gives a value for each sample of this device's part of the batch.
+            trainable: The weights that `loss` takes.
+            batch: Its second argument.
+            rate: The learning rate.
+            mask: float32 `[B]`, each sample's share in the means; 0 for one that is no transition.
+            count: The sum of `mask` over all devices, if that is known already.
+
+        Returns:
+            The new weights, and the mean of each of the loss's metrics.
+        """
+        count = shards.total(jnp.sum(mask, dtype=jnp.float32)) if count is None else count
+
+        def share(weights: Weights) -> tuple[Array, Metrics]:
+            losses, metrics = loss(weights, batch)
+            for name, values in ({"the loss": losses} | metrics).items():
+                if jnp.shape(values) not in ((), mask.shape):
+                    raise InputError(
+                        f"{name} must have a value for each sample, {mask.shape}, not "
+                        f"{jnp.shape(values)}"
+                    )
+            means = {name: Mean.of(values, mask) for name, values in metrics.items()}
+            return Mean.of(losses, mask).total / jnp.maximum(count, 1e-8), means
+
+        gradients, metrics = jax.grad(share, has_aux=True)(trainable.weights)
+        return self.step(trainable, gradients, rate), metrics
+
+    def step(self, trainable: Trainable, gradients: Weights, rate: ArrayLike) -> Trainable:
+        """Follows the sum of the devices' gradients."""
         steps, moments = in_32_bits(self._rule.update)(
             shards.total(gradients), trainable.moments, trainable.weights
         )
-        return Trainable(optax.tree.add_scale(trainable.weights, rate, steps), moments), metrics
+        return Trainable(optax.tree.add_scale(trainable.weights, rate, steps), moments)
 
 
 def _is_hidden_matrix(weights: Tree) -> Tree:

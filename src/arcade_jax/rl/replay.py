@@ -20,11 +20,12 @@ _CANDIDATES = 32  # runs that are looked at for each one of a weighted sample
 class Frames(struct.PyTreeNode):
     """Frames of episodes laid end to end, each with the transition that led to it."""
 
-    obs: Tree
-    action: Array  # int32
-    reward: Array  # float32
-    first: Array  # bool; nothing led here, so the action means nothing
-    terminated: Array  # bool
+    obs: Tree  # [T, B, ...], and likewise below; or [N, bytes] once packed
+    action: Array  # int32 []
+    reward: Array  # float32 []
+    first: Array  # bool []; nothing led here, so the action means nothing
+    terminated: Array  # bool []
+    action_mask: Tree = None  # bool [A], in a game that has one
     # For world models only:
     scene: Tree = None
     died: Tree = None  # bool; a life or the game was lost

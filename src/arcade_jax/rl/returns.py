@@ -11,8 +11,7 @@ def lambda_returns(
 ) -> Array:
     """The λ-return of each transition (Sutton and Barto, 2018, section 12.8).
 
-    `G[t] = r[t] + discount[t] * ((1 - λ) * next_value[t] + λ * G[t + 1])`. Less the value of the
-    state that it starts from, it is the generalised advantage estimate.
+    `G[t] = r[t] + discount[t] * ((1 - λ) * next_value[t] + λ * G[t + 1])`.
 
     Args:
         rewards: `[T, B]`.
@@ -32,6 +31,29 @@ def lambda_returns(
 
     inputs = (rewards, discounts, next_values, jnp.where(cut, 0.0, lambda_))
     return jax.lax.scan(step, next_values[-1], inputs, reverse=True)[1]
+
+
+def generalized_advantage_estimate(
+    *, rewards: Array, discounts: Array, values: Array, cut: Array, lambda_: float
+) -> tuple[Array, Array]:
+    """GAE (Schulman et al., 2016): `A[t] = δ[t] + discount[t] * λ * A[t + 1]`.
+
+    It is the λ-return less the value of the state that the transition starts from.
+
+    Args:
+        rewards: `[T, B]`.
+        discounts: `[T, B]`, gamma included; 0 where the episode terminated.
+        values: `[T + 1, B]`, of each state that was acted in, and of the last that was reached.
+        cut: `[T, B]`, true where the episode ended.
+        lambda_: From 0, one step, to 1, the whole episode.
+
+    Returns:
+        The advantages, and the λ-returns that are the value's targets, each `[T, B]`.
+    """
+    returns = lambda_returns(
+        rewards=rewards, discounts=discounts, next_values=values[1:], cut=cut, lambda_=lambda_
+    )
+    return returns - values[:-1], returns
 
 
 def running_sums(carried: Array, values: Array, decays: Array) -> tuple[Array, Array]:

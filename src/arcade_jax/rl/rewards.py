@@ -21,8 +21,8 @@ class Moments(struct.PyTreeNode):
     def empty(cls) -> "Moments":
         return cls(count=jnp.float32(1e-4), mean=jnp.float32(0), variance=jnp.float32(1))
 
-    def add(self, values: Array, weights: Array) -> "Moments":
-        weight, mean, variance = moments(values, weights)
+    def add(self, values: Array, mask: Array) -> "Moments":
+        weight, mean, variance = moments(values, mask)
         count = self.count + weight
         share, shift = weight / count, mean - self.mean
         return Moments(
@@ -47,24 +47,24 @@ class RewardScaler(struct.PyTreeNode):
         return cls(Moments.empty(), jnp.zeros(num_envs, jnp.float32))
 
     def scale(
-        self, method: str, rewards: Array, *, decays: Array, weights: Array
+        self, method: str, rewards: Array, *, decays: Array, mask: Array
     ) -> tuple["RewardScaler", Array]:
         """Takes in a rollout's rewards, `[T, B]`, and returns them scaled.
 
         Args:
-            method: One of the choices of `LearningConfig.reward_scaling`.
+            method: One of the choices of `reward_scaling`.
             rewards: `[T, B]`.
             decays: `[T, B]`, the discount, or 0 where the running return starts again.
-            weights: `[T, B]`, 0 for steps that are not transitions.
+            mask: `[T, B]`, 0 for steps that are not transitions.
         """
         if method == "none":
             return self, rewards
         if method == "clip":
             return self, jnp.clip(rewards, -1, 1)
         if method == "standardize":
-            scaler = self.replace(moments=self.moments.add(rewards, weights))
+            scaler = self.replace(moments=self.moments.add(rewards, mask))
             rewards -= scaler.moments.mean
         else:
             carried, returns = running_sums(self.returns, rewards, decays)
-            scaler = RewardScaler(self.moments.add(returns, weights), carried)
+            scaler = RewardScaler(self.moments.add(returns, mask), carried)
         return scaler, jnp.clip(rewards / scaler.moments.deviation, -_LIMIT, _LIMIT)

@@ -15,7 +15,7 @@ from jax.typing import DTypeLike
 from arcade_jax.envs.env import Tree
 from arcade_jax.nets.torsos import MLP, dense
 from arcade_jax.rl import shards
-from arcade_jax.rl.metrics import Mean, Metrics
+from arcade_jax.rl.metrics import Metrics
 from arcade_jax.rl.minibatches import take
 from arcade_jax.rl.optimizers import Optimizer, Trainable
 from arcade_jax.rl.rewards import RewardScaler
@@ -48,10 +48,15 @@ class RNDState(struct.PyTreeNode):
 class RND:
     """Pays for reaching observations whose random embedding a predictor still gets wrong."""
 
-    embedding: Embedding
+    layers: tuple[int, ...]  # the widths of both networks, the output last
     scale: Callable[[Tree], Tree]  # from stored observations to network input
     learning_rate: float
     gamma: float
+    dtype: DTypeLike = jnp.float32
+
+    @property
+    def embedding(self) -> Embedding:
+        return Embedding(self.layers, self.dtype)
 
     def init(self, key: Array, obs: Tree) -> RNDState:
         """`obs` is a batch with one observation an env."""
@@ -63,14 +68,14 @@ class RND:
         )
 
     def bonus(
-        self, state: RNDState, obs: Tree, last_obs: Tree, weights: Array
+        self, state: RNDState, obs: Tree, last_obs: Tree, mask: Array
     ) -> tuple[RNDState, Array]:
         """The bonus `[T, B]` for leaving each of `obs` `[T, B, ...]`; `last_obs` follows them."""
         errors = functools.partial(self._errors, state.predictor.weights, state)
-        reached = jnp.vstack([jax.lax.map(errors, obs)[1:], errors(last_obs)]) * weights
+        reached = jnp.vstack([jax.lax.map(errors, obs)[1:], errors(last_obs)]) * mask
         # Curiosity outlives an episode, so the running return is never cut.
         decays = jnp.full_like(reached, self.gamma)
-        scaler, bonus = state.scaler.scale("return", reached, decays=decays, weights=weights)
+        scaler, bonus = state.scaler.scale("return", reached, decays=decays, mask=mask)
         return state.replace(scaler=scaler), bonus
 
     def learn(self, key: Array, state: RNDState, obs: Tree) -> tuple[RNDState, Metrics]:
@@ -80,11 +85,17 @@ class RND:
         rows = jax.vmap(lambda key: jax.random.randint(key, (count,), 0, steps, jnp.int32))(keys)
         sample = take(obs, (rows.T * envs + jnp.arange(envs)).ravel())
 
-        def loss(weights: Tree, sample: Tree) -> tuple[Array, Metrics]:
-            error = Mean.of(self._errors(weights, state, sample))
-            return error.share, {"loss/rnd": error}
+        def loss(weights: Tree, sample: Tree) -> tuple[Array, dict[str, Array]]:
+            errors = self._errors(weights, state, sample)
+            return errors, {"loss/rnd": errors}
 
-        predictor, metrics = _ADAM.descend(loss, self.learning_rate, state.predictor, sample)
+        predictor, metrics = _ADAM.apply_gradients(
+            loss,
+            state.predictor,
+            sample,
+            rate=self.learning_rate,
+            mask=jnp.ones(rows.size, jnp.float32),
+        )
         return state.replace(predictor=predictor), metrics
 
     def _errors(self, predictor: Tree, state: RNDState, obs: Tree) -> Array:

@@ -1,7 +1,7 @@
 """Playing many envs side by side."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import TypeAlias
 
 import jax
@@ -17,6 +17,9 @@ from arcade_jax.rl.metrics import Mean, Metrics
 
 ParamsOf: TypeAlias = Callable[[Array], Tree]
 """Gives the params of the env with a given index."""
+
+Act: TypeAlias = Callable[[Array, Tree, TimeStep], tuple[Tree, Array, Tree]]
+"""`(uniform, memory, timestep) -> (memory, action, record)`, with a uniform sample for each env."""
 
 _AGENTS_STREAM = 1000
 
@@ -59,26 +62,27 @@ class Games(struct.PyTreeNode):
 
 
 class Trajectory(struct.PyTreeNode):
-    """Transitions, `[T, B, ...]`."""
+    """A rollout's transitions."""
 
-    action: Array
-    record: Tree  # whatever the agent kept of the observation that it acted on
-    reward: Array
-    discount: Array
-    first: Array  # the step reset the env, so it is no transition
-    last: Array  # the step ended the episode
-    outcome: dict[str, Array]
-    weight: Array  # 0 on a reset; else the chance that the episode had lasted until the action
-
-
-def reported(outcome: dict[str, Array]) -> dict[str, Array]:
-    """Leaves out the level's number, which has no mean."""
-    return {name: value for name, value in outcome.items() if name != "level"}
+    action: Array  # int32 [T, B]
+    record: Tree  # [T, B, ...]; whatever the agent kept of the time step that it acted on
+    reward: Array  # float32 [T, B]
+    discount: Array  # float32 [T, B]; 0 at termination, and without gamma
+    first: Array  # bool [T, B]; the step reset the env, so it is no transition
+    last: Array  # bool [T, B]; the step ended the episode
+    outcome: dict[str, Array]  # [T, B]; what the episode is reported as, where it ended
+    mask: Array  # float32 [T, B]; 0 on a reset; else 1, or in a dream the chance of getting here
 
 
-def episode_metrics(outcome: dict[str, Array], last: Array) -> Metrics:
+def reported(outcome: dict[str, Array], lacking: Collection[str] = ()) -> dict[str, Array]:
+    """Leaves out what a game is `lacking`, and the level's number, which has no mean."""
+    return {name: value for name, value in outcome.items() if name not in ("level", *lacking)}
+
+
+def episode_metrics(outcome: dict[str, Array], last: Array, lacking: Collection[str]) -> Metrics:
     """Means over the episodes that ended."""
-    return {f"train/{name}": Mean.of(value, last) for name, value in reported(outcome).items()}
+    measures = reported(outcome, lacking)
+    return {f"train/{name}": Mean.of(value, last) for name, value in measures.items()}
 
 
 def rollout(
@@ -86,21 +90,17 @@ def rollout(
     env: Env,
     params_of: ParamsOf,
     start: tuple[Games, Tree],
-    act: Callable[[Array, Tree, TimeStep], tuple[Tree, Array, Tree]],
+    act: Act,
     steps: int,
 ) -> tuple[tuple[Games, Tree], Trajectory]:
-    """Plays `steps` steps from some games and the agent's memory of them.
-
-    `act(luck, memory, timestep)` gives the next memory, the actions and what to record. `luck` has
-    a uniform number for each game.
-    """
+    """Plays `steps` steps from some games and the agent's memory of them."""
 
     # The clones compile to nothing. `jax_debug_key_reuse` takes keys that were transposed, here or
     # by a `vmap` over seeds, for used ones.
     def step(loop: tuple[Games, Tree], keys: Array) -> tuple[tuple[Games, Tree], Trajectory]:
         before, memory = loop
         keys = jax.random.clone(keys)
-        memory, action, record = act(jax.vmap(_luck)(keys), memory, before.timestep)
+        memory, action, record = act(jax.vmap(_uniform)(keys), memory, before.timestep)
         games = before.step(keys, env, params_of, action)
         now = games.timestep
         return (games, memory), Trajectory(
@@ -119,6 +119,6 @@ def rollout(
     return jax.lax.scan(step, start, jax.random.clone(keys))
 
 
-def _luck(key: Array) -> Array:
+def _uniform(key: Array) -> Array:
     """Independent of what a game draws from the same key."""
     return uniform(key, stream=_AGENTS_STREAM)

@@ -11,8 +11,7 @@ from jax import Array
 from jax.flatten_util import ravel_pytree
 
 from arcade_jax.envs.env import Tree
-
-AXIS = "shards"
+from arcade_jax.hardware.devices import AXIS
 
 
 def count() -> int:

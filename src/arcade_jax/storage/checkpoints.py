@@ -20,15 +20,19 @@ from unittest import mock
 import jax
 import jax.numpy as jnp
 import numpy as np
-import orbax.checkpoint as ocp
 from etils import epath
-from orbax.checkpoint._src.serialization import tensorstore_utils
 
 from arcade_jax.envs.env import Tree, size_in_bytes
 from arcade_jax.errors import InputError
 from arcade_jax.hardware import cluster
 from arcade_jax.paths import put_in_place
-from arcade_jax.storage.folder import checksum
+from arcade_jax.storage import absl_logging
+from arcade_jax.storage.folder import FORMAT_VERSION, checksum
+from arcade_jax.storage.migrations import field_in_format_1
+
+with absl_logging.contained():  # it logs as it is imported
+    import orbax.checkpoint as ocp
+    from orbax.checkpoint._src.serialization import tensorstore_utils
 
 _CHECKSUMS, _RECORD, _DRAFT = "checksums.json", "record/metadata", "draft.tmp"
 _OVERHEAD_BYTES = 2**20
@@ -44,6 +48,7 @@ def save(directory: Path, arrays: Tree, record: dict[str, Any], *, keep: int) ->
 
     Every process of a cluster must call it, and each writes its own shards.
     """
+    record = {"format_version": FORMAT_VERSION} | record
     items = ocp.args.Composite(
         arrays=ocp.args.StandardSave(_without_empty(arrays)), record=ocp.args.JsonSave(record)
     )
@@ -91,32 +96,65 @@ def read(directory: Path, like: Tree) -> tuple[Tree, dict[str, Any]]:
         like: The arrays' shapes. A leaf with a sharding is placed by that, whatever devices wrote
             it, and any other becomes a NumPy array.
     """
-
-    def target(leaf: jax.ShapeDtypeStruct) -> Any:
-        return leaf if leaf.sharding else np.broadcast_to(np.zeros((), leaf.dtype), leaf.shape)
-
-    def checked(path: tuple, wanted: jax.ShapeDtypeStruct, found: Any) -> Any:
-        if not wanted.size:
-            return jnp.zeros(wanted.shape, wanted.dtype, device=wanted.sharding)
-        if found.shape != wanted.shape:
-            raise ValueError(f"{jax.tree_util.keystr(path)} is {found.shape}, not {wanted.shape}")
-        return found
-
     checkpoint = _newest_whole(directory)
-    args = ocp.args.StandardRestore(jax.tree.map(target, _without_empty(like)))
+    record = json.loads((checkpoint / _RECORD).read_bytes())
+    restore = _restore if record.get("format_version", 1) > 1 else _restore_by_name
     try:
         # The handler alone, because a checkpointer would wait for the cluster's other processes.
         with (
             _for_orbax(checkpoint) as alias,
             contextlib.closing(ocp.StandardCheckpointHandler()) as handler,
         ):
-            stored = handler.restore(alias / "arrays", args=args)
-        arrays = jax.tree.map_with_path(checked, like, stored)
+            stored = restore(handler, alias / "arrays", _without_empty(like))
+        return jax.tree.map_with_path(_checked, like, stored), record
     except ValueError as error:
         raise InputError(
             f"{checkpoint} does not fit its game and network as they are now: {_cause(error)}"
         ) from error
-    return arrays, json.loads((checkpoint / _RECORD).read_bytes())
+
+
+def _restore(handler: Any, path: epath.Path, like: Tree) -> Tree:
+    def target(leaf: jax.ShapeDtypeStruct) -> Any:
+        return leaf if leaf.sharding else np.broadcast_to(np.zeros((), leaf.dtype), leaf.shape)
+
+    return handler.restore(path, args=ocp.args.StandardRestore(jax.tree.map(target, like)))
+
+
+def _restore_by_name(handler: Any, path: epath.Path, like: Tree) -> Tree:
+    """Format 1's states had other fields than today's, so each leaf is looked up by its path."""
+
+    def names(path: tuple) -> tuple[str, ...]:
+        return tuple(jax.tree_util.keystr((entry,), simple=True) for entry in path)
+
+    def shape_of(leaf: Any) -> jax.ShapeDtypeStruct:
+        return jax.ShapeDtypeStruct(leaf.shape, leaf.dtype)
+
+    whole = _restore(handler, path, jax.tree.map(shape_of, handler.metadata(path).tree))
+    stored = {names(path): leaf for path, leaf in jax.tree.leaves_with_path(whole)}
+
+    def found(path: tuple, wanted: jax.ShapeDtypeStruct) -> Any:
+        leaf = stored.get(names(path))
+        if (
+            leaf is None
+            and (leaf := stored.get(tuple(map(field_in_format_1, names(path))))) is None
+        ):
+            raise ValueError(f"it has no {jax.tree_util.keystr(path)}")
+        if not jax.dtypes.issubdtype(wanted.dtype, jax.dtypes.prng_key):
+            leaf = np.asarray(leaf, wanted.dtype)
+        elif not jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key):
+            leaf = jax.random.wrap_key_data(leaf, impl="threefry2x32")
+        fits = wanted.sharding and leaf.shape == wanted.shape
+        return jax.device_put(leaf, wanted.sharding) if fits else leaf
+
+    return jax.tree.map_with_path(found, like)
+
+
+def _checked(path: tuple, wanted: jax.ShapeDtypeStruct, found: Any) -> Any:
+    if not wanted.size:
+        return jnp.zeros(wanted.shape, wanted.dtype, device=wanted.sharding)
+    if found.shape != wanted.shape:
+        raise ValueError(f"{jax.tree_util.keystr(path)} is {found.shape}, not {wanted.shape}")
+    return found
 
 
 @contextlib.contextmanager
@@ -132,9 +170,7 @@ def _for_orbax(directory: Path) -> Iterator[epath.Path]:
             link = Path(stack.enter_context(tempfile.TemporaryDirectory()), "link")
             link.symlink_to(directory, target_is_directory=True)
             directory = link
-        if not logging.root.handlers and logging.lastResort:  # or absl would call `basicConfig`
-            logging.root.addHandler(logging.lastResort)
-            stack.callback(logging.root.removeHandler, logging.lastResort)
+        stack.enter_context(absl_logging.contained())
         yield epath.Path(directory)
 
 

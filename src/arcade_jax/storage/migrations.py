@@ -1,11 +1,33 @@
 """Reading what earlier format versions stored."""
 
 import dataclasses
+from pathlib import Path
 from typing import Any
 
 from arcade_jax import registry
 from arcade_jax.config import overrides
 from arcade_jax.config.schema import Config
+
+# The fields of a state that format 1 stored under another name.
+_FORMAT_1_FIELDS = {"algorithm": "own", "deter": "memory", "stoch": "sample"}
+
+
+def field_in_format_1(name: str) -> str:
+    """What format 1 called a field of a state."""
+    return _FORMAT_1_FIELDS.get(name, name)
+
+
+def model_weights(stage: Path) -> Path:
+    """Where a fitted world model is. Format 1 stored it as if it were a policy."""
+    then = stage / "final-policy"
+    return then if then.is_dir() and not (stage / "weights").is_dir() else stage / "weights"
+
+
+def settings_of_file(settings: dict[str, Any]) -> dict[str, Any]:
+    """A config file's settings. A format-1 run wrote those of all learners, read or not."""
+    if {"preset", "game", "ppo", "q", "world"} <= settings.keys():
+        return config_of({"config": settings}).model_dump()
+    return settings
 
 
 def config_of(record: dict[str, Any]) -> Config:

@@ -4,7 +4,8 @@ import dataclasses
 import math
 from collections.abc import Iterable
 
-from arcade_jax.training.program import Sums
+Sums = dict[str, list[float]]
+"""The total and the weight of each of one seed's metrics."""
 
 
 @dataclasses.dataclass

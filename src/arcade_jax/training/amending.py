@@ -8,13 +8,13 @@ from arcade_jax import terminal
 from arcade_jax.config import overrides
 from arcade_jax.config.schema import Config, RunConfig
 from arcade_jax.errors import InputError
-from arcade_jax.learners.algorithm import Learner
+from arcade_jax.learners.base import Learner
 from arcade_jax.storage import checkpoints, migrations
 from arcade_jax.storage.folder import RunFolder
 from arcade_jax.storage.standing import Standing, have_stopped
 from arcade_jax.training import conclusion
 
-_NOT_OF_LEARNING = (overrides.RESUMABLE & RunConfig.model_fields.keys()) | {"until"}
+_NOT_OF_LEARNING = RunConfig.marked("resumable") | {"until"}
 _OF_THE_END = {"total_steps", "stop_at_score"}
 
 
@@ -39,6 +39,8 @@ def require_same_run(folder: RunFolder, fresh: Sequence[Config]) -> None:
 
 def amend(folder: RunFolder, stored: Config, learner: Learner) -> None:
     """Makes `folder.config` the run's own in place of `stored`, if the run can take it on."""
+    if stored.settings().get("until") == "agent":  # stopping earlier takes nothing back
+        folder = RunFolder(folder.path, overrides.override(folder.config, {"until": "agent"}))
     changes = []
     if checkpoints.saved(folder.checkpoints):
         # The checkpoint says what was trained: config.yaml may have been edited since.

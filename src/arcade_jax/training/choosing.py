@@ -2,38 +2,69 @@
 
 import contextlib
 import logging
+import os
+from pathlib import Path
 from typing import Any
 
 from arcade_jax.config import overrides, presets
 from arcade_jax.config.schema import Config
+from arcade_jax.config.settings import listed
+from arcade_jax.envs.factory import build_env, portable_levels, unmeasured
 from arcade_jax.errors import InputError
 from arcade_jax.hardware import devices
-from arcade_jax.learners.assembly import build_env, self_contained, unmeasured
+from arcade_jax.training import fine_tuning
 
 
-def new_config(preset: str, *layers: dict[str, Any], sizes: str | None) -> Config:
-    """Of a new run."""
-    config = presets.choose(preset, *layers, accelerator=devices.has_accelerator(), sizes=sizes)
+def new_config(
+    preset: str, *layers: dict[str, Any], sizes: str | None, source: Path | None = None
+) -> Config:
+    """Of a new run. `source` stands in for the policy that `init_from` names."""
+    given: dict[str, Any] = {}
+    for layer in layers:
+        given |= overrides.flatten(layer)
+    usual, shapes = presets.resolve(preset, accelerator=False), None
+    if first := given.get("init_from", usual.run.init_from):
+        if not isinstance(first, str | os.PathLike):
+            raise InputError("init_from takes a name or a folder; write a policy with save_policy")
+        shapes = fine_tuning.shapes(source or first, usual, given.get("env", usual.game.env))
+    accelerator = devices.has_accelerator()
+    config = presets.choose(preset, *layers, accelerator=accelerator, sizes=sizes, shapes=shapes)
+    config = self_contained(config)
     _require_measured(config, layers)
-    if _lacks_best_by(config):
-        config = overrides.override(config, {"best_by": "score"})
-    return self_contained(config)
+    return overrides.override(config, {"best_by": "score"}) if _lacks_best_by(config) else config
 
 
 def changed_config(stored: Config, *layers: dict[str, Any]) -> Config:
     """Of a run that is resumed."""
-    config = overrides.override(stored, *layers)
+    config = self_contained(overrides.override(stored, *layers))
     _require_measured(config, layers)
-    return self_contained(config)
+    return config
 
 
-def at_each_size(preset: str, *layers: dict[str, Any], sizes: str | None) -> list[Config]:
+def at_each_size(
+    preset: str, *layers: dict[str, Any], sizes: str | None, source: Path | None
+) -> list[Config]:
     """What a new run's would be here, and on the other kind of device if the settings fit there."""
-    configs = [new_config(preset, *layers, sizes=sizes)]
+    configs = [new_config(preset, *layers, sizes=sizes, source=source)]
     for other in () if sizes else presets.SIZES:
         with contextlib.suppress(InputError):
-            configs.append(new_config(preset, *layers, sizes=other))
+            configs.append(new_config(preset, *layers, sizes=other, source=source))
     return configs
+
+
+def self_contained(config: Config) -> Config:
+    """Puts the text of any level files into the config, so that a run does not depend on them."""
+    asked = {
+        "levels": config.game.options.get("levels"),
+        "extra_levels": getattr(config.staging, "extra_levels", None),
+    }
+    portable = {name: portable_levels(config.game, each) for name, each in asked.items() if each}
+    changes = {
+        name: each
+        for name, each in portable.items()
+        if each not in (None, tuple(listed(asked[name])))
+    }
+    return overrides.override(config, changes)
 
 
 def name_what_made_way(
@@ -45,9 +76,9 @@ def name_what_made_way(
         warn(f"The config file is a whole run of {config.preset}, so nothing of {preset} is used.")
         return
     given = {name for layer in layers for name in overrides.flatten(layer)}
-    name, kind = usual.staging.stage_param, usual.staging.curriculum
+    name, kind = getattr(usual.staging, "stage_param", None), usual.staging.curriculum
     dropped = config.staging.curriculum != kind and "curriculum" not in given
-    if dropped and config.game.env == usual.game.env:
+    if name and dropped and config.game.env == usual.game.env:
         warn(
             f"A fixed {name} clashes with the {kind} curriculum of {preset}, so that is off. To "
             f"keep it, and only be scored at this {name}, also give curriculum {kind}."

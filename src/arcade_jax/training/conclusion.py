@@ -5,15 +5,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from arcade_jax import terminal
 from arcade_jax.config import presets
 from arcade_jax.errors import not_fatal
+from arcade_jax.evaluation.describing import describe
 from arcade_jax.evaluation.scoring import evaluate
 from arcade_jax.rl.policy import Policy
 from arcade_jax.storage import checkpoints
 from arcade_jax.storage.folder import RunFolder, replace_text
 from arcade_jax.training.dashboards import Dashboards
-from arcade_jax.training.runner import Runner
+from arcade_jax.training.policy_runner import PolicyRunner
 
 
 def is_written(folder: RunFolder) -> bool:
@@ -31,7 +31,7 @@ def write(folder: RunFolder, evaluations: list[dict[str, Any]]) -> None:
         replace_text(seed.evaluation, json.dumps(scores, indent=2))
 
 
-def score(runner: Runner, policies: list[Policy], say: Callable) -> list[dict[str, Any]]:
+def score(runner: PolicyRunner, policies: list[Policy], say: Callable) -> list[dict[str, Any]]:
     """Each seed's best policy on fresh episodes, unless that is already on file."""
     config, evaluations = runner.config, []
     for seed, policy, standing in zip(runner.seeds, policies, runner.standings, strict=True):
@@ -47,13 +47,13 @@ def score(runner: Runner, policies: list[Policy], say: Callable) -> list[dict[st
         if standing.diverged_at is not None:
             scores["diverged_at"] = standing.diverged_at
             say(f"Seed {seed} diverged by step {standing.diverged_at:,}, and was stopped.")
-        say(f"Seed {seed}, best policy: {terminal.describe(scores)}")
+        say(f"Seed {seed}, best policy: {describe(scores)}")
         evaluations.append(scores)
     return evaluations
 
 
 def publish(
-    runner: Runner,
+    runner: PolicyRunner,
     policy: Policy,
     evaluations: list[dict[str, Any]],
     dashboards: Dashboards,
@@ -83,11 +83,12 @@ def _draw_curve(folder: RunFolder) -> Path:
 
 
 def _film(folder: RunFolder, policy: Policy) -> list[Path]:
+    from arcade_jax.viewer.episodes import can_dream
     from arcade_jax.viewer.recording import record
 
     if not policy.env.game.has_picture:
         return []
     videos = [record(policy, folder.path / "agent.gif", steps=600)]
-    if folder.config.dreams and policy.env.game.scene_spec:
+    if can_dream(policy):
         videos.append(record(policy, folder.path / "dream.gif", steps=300, dream=True))
     return videos

@@ -1,19 +1,45 @@
-"""A seed's metrics on disk."""
+"""A run's metrics on disk."""
 
+import contextlib
 import json
 import os
 import time
-from typing import Protocol
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
-from arcade_jax.storage.folder import SeedFolder, replace_text
+from arcade_jax.storage import locking
+from arcade_jax.storage.folder import RunFolder, SeedFolder, replace_text
+from arcade_jax.training.dashboards import Dashboards
+
+Row: TypeAlias = dict[str, float]
+"""Metrics by name, with `env_steps`."""
+Callback: TypeAlias = Callable[[Row], Any]
 
 
-class Logger(Protocol):
-    """Takes rows of metrics, each with `env_steps`."""
+class Logs(contextlib.ExitStack):
+    """Everywhere that a run's rows go."""
 
-    def log(self, row: dict[str, float]) -> None: ...
+    def __init__(self, folder: RunFolder, dashboards: Dashboards) -> None:
+        super().__init__()
+        self._folder, self._dashboards = folder, dashboards
+        self._files: dict[int, list[JsonLines | TensorBoard]] = {}
 
-    def close(self) -> None: ...
+    def open(self, env_steps: int) -> None:
+        """Takes up each seed's files after its row at this step."""
+        for seed, folder in self._folder.seeds.items():
+            folder.path.mkdir(exist_ok=True)
+            folder.evaluation.unlink(missing_ok=True)  # it was of a shorter run
+            self._files[seed] = [JsonLines(folder, env_steps), TensorBoard(folder, env_steps)]
+            for file in self._files[seed]:
+                self.callback(file.close)
+
+    def write(self, rows: dict[int, Row]) -> None:
+        """Takes a row for each seed."""
+        locking.require_held(self._folder.path)
+        for seed, row in rows.items():
+            self._dashboards.log(seed, row)
+            for file in self._files[seed]:
+                file.log(row)
 
 
 class JsonLines:

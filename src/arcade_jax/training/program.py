@@ -11,16 +11,15 @@ from jax import Array
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from arcade_jax.envs.arrays import at
-from arcade_jax.envs.env import Tree, size_in_bytes
+from arcade_jax.envs.env import Tree, Weights, size_in_bytes
 from arcade_jax.envs.jax_settings import standard_promotion
+from arcade_jax.envs.randomness import key_of
 from arcade_jax.errors import InputError
 from arcade_jax.hardware import devices
-from arcade_jax.learners.algorithm import Inputs, Learner
-from arcade_jax.learners.assembly import key_of
+from arcade_jax.learners.algorithm import Algorithm
 from arcade_jax.rl import shards
-
-Sums = dict[str, list[float]]
-"""The total and the weight of each of one seed's metrics."""
+from arcade_jax.rl.metrics import Mean
+from arcade_jax.storage.standing import Sums
 
 _SHARED = PartitionSpec()
 _LONGEST_CHUNK = 1024  # a call pays a little for each update that it skips
@@ -39,43 +38,45 @@ class Program:
     compiled: jax.stages.Compiled
 
     def __init__(
-        self, learner: Learner, inputs: Inputs, seeds: Sequence[int], mesh: Mesh, steps: int
+        self, learner: Algorithm, inputs: Any, seeds: Sequence[int], mesh: Mesh, steps: int
     ) -> None:
         """`steps` is the most that one call will be asked for."""
         self.chunk = min(max(steps // learner.steps_per_update, 1), _LONGEST_CHUNK)
         self.learner, self.mesh = learner, mesh
         self.inputs = self._share(inputs)
         self._seeds = np.array(seeds, np.int32)
-        self._init = jax.jit(
-            _over_seeds(lambda seed, inputs: learner.init(key_of(seed), inputs), width=1)
-        )
-        self._export = jax.jit(lambda states, inputs, i: learner.export(at(states, i), inputs))
+        self._init = jax.jit(_over_seeds(self._first_state, width=1))
+        self._weights = jax.jit(lambda states, inputs, i: learner.weights(at(states, i), inputs))
         self._specs, self.layout = self._find_layout()
         self._names: list[str] = []
         devices.require_memory({"seeds": size_in_bytes(self.layout)})
 
-    def start(self, states: Tree = None) -> Future:
-        """Compiles the update, and builds the first states if none are given, in the background."""
-        init = jax.jit(self._spread(self._init, (_SHARED, _SHARED), self._specs))
+    def start(self, states: Tree = None, weights: Weights = None) -> Future:
+        """Compiles the update in the background, and gives the states to go on from.
+
+        Without `states` it builds the first ones, whose weights are random or those given.
+        """
+        init = jax.jit(self._spread(self._init, _SHARED, self._specs))
+        weights = None if states else self._share(weights)
 
         def prepare() -> Tree:
             with ThreadPoolExecutor(1) as pool:
-                first = pool.submit(lambda: states or init(self._seeds, self.inputs))
+                first = pool.submit(lambda: states or init(self._seeds, self.inputs, weights))
                 self.compiled = self._compile()
             devices.return_freed_memory()  # compiling frees gigabytes
             return first.result()
 
         return ThreadPoolExecutor(1).submit(prepare)
 
-    def export(self, states: Tree, index: int) -> Any:
+    def weights(self, states: Tree, index: int) -> Weights:
         """What one seed has learned, on the host."""
         here = jax.tree.map(lambda leaf: leaf.addressable_data(0), (states, self.inputs))
-        return jax.device_get(self._export(*here, index))
+        return jax.device_get(self._weights(*here, index))
 
     @property
-    def weights(self) -> Tree:
-        """The shapes of the weights that `export` gives."""
-        shapes = jax.eval_shape(self._export, self.layout, self.inputs, 0).weights
+    def weight_shapes(self) -> Tree:
+        """Of what `weights` gives."""
+        shapes = jax.eval_shape(self._weights, self.layout, self.inputs, 0)
         return jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype), shapes)
 
     def advance(
@@ -88,6 +89,11 @@ class Program:
         table = np.array([[each.get(name, (0, 0)) for name in self._names] for each in sums], "f4")
         states, table = self.compiled(states, table, np.array(counts, np.int32), self.inputs)
         return states, [dict(zip(self._names, rows, strict=True)) for rows in table.tolist()]
+
+    @standard_promotion()
+    def _first_state(self, seed: Array, inputs: Any, weights: Weights) -> Tree:
+        state = self.learner.init(key_of(seed), inputs)
+        return state if weights is None else self.learner.with_weights(state, weights)
 
     def _compile(self) -> jax.stages.Compiled:
         """Seeds run side by side on an accelerator, in the largest equal groups that fit."""
@@ -107,13 +113,17 @@ class Program:
 
         @jax.jit  # so that `eval_shape` and `cond` share one trace
         @standard_promotion()
-        def update(state: Tree, inputs: Inputs) -> tuple[Tree, Array]:
+        def update(state: Tree, inputs: Any) -> tuple[Tree, Array]:
             state, metrics = self.learner.update(state, inputs)
             self._names = sorted(metrics)
-            sums = jnp.array([[metrics[n].total, metrics[n].weight] for n in self._names])
+            means = (
+                each if isinstance(each, Mean) else Mean.of(each)
+                for _, each in sorted(metrics.items())
+            )
+            sums = jnp.array([[mean.total, mean.weight] for mean in means])
             return state, shards.total(sums)
 
-        def advance(seed: tuple[Tree, Array, Array], most: Array, inputs: Inputs) -> Tree:
+        def advance(seed: tuple[Tree, Array, Array], most: Array, inputs: Any) -> Tree:
             # Under `vmap`, a count for each seed would turn `cond` into a copy of the state.
             count = most if width > 1 else seed[2]
 
@@ -124,9 +134,9 @@ class Program:
             def step(loop: tuple[Tree, Array], index: Array) -> tuple[Tree, None]:
                 return jax.lax.cond(index < count, run, lambda *same: same, *loop), None
 
-            return jax.lax.scan(step, seed[:2], np.arange(self.chunk, dtype=np.int32))[0]
+            return jax.lax.scan(step, seed[:2], jnp.arange(self.chunk, dtype=jnp.int32))[0]
 
-        def advance_all(states: Tree, sums: Array, counts: Array, inputs: Inputs) -> Tree:
+        def advance_all(states: Tree, sums: Array, counts: Array, inputs: Any) -> Tree:
             return _over_seeds(advance, width)((states, sums, counts), counts.max(), inputs)
 
         once = self._spread(
@@ -147,9 +157,9 @@ class Program:
 
     def _find_layout(self) -> tuple[Tree, Tree]:
         """A leaf is sharded along the axis that `init` makes shorter when there are shards."""
-        whole = jax.eval_shape(self._init, self._seeds, self.inputs)
-        spread = self._spread(self._init, (_SHARED, _SHARED), _SHARED)
-        part = jax.eval_shape(spread, self._seeds, self.inputs)
+        whole = jax.eval_shape(self._init, self._seeds, self.inputs, None)
+        spread = self._spread(self._init, _SHARED, _SHARED)
+        part = jax.eval_shape(spread, self._seeds, self.inputs, None)
 
         def spec(whole: Array, part: Array) -> PartitionSpec:
             sizes = zip(whole.shape, part.shape, strict=True)

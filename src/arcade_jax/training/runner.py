@@ -1,4 +1,4 @@
-"""The training loop. It drives any `Learner`, and logs, evaluates and saves between calls."""
+"""The training loop. It drives any `Algorithm`, and logs, evaluates and saves between calls."""
 
 import contextlib
 import dataclasses
@@ -12,24 +12,19 @@ from typing import Any
 import jax
 import numpy as np
 
-from arcade_jax.config import overrides
-from arcade_jax.envs.env import Tree
+from arcade_jax.envs.env import Tree, Weights
+from arcade_jax.envs.randomness import key_of
 from arcade_jax.errors import TrainingError
 from arcade_jax.hardware import cluster, devices
-from arcade_jax.learners.algorithm import Inputs, Learner
-from arcade_jax.learners.assembly import build_env, key_of, unmeasured
-from arcade_jax.rl.rollout import reported
+from arcade_jax.learners.algorithm import Algorithm
 from arcade_jax.storage import checkpoints, locking
-from arcade_jax.storage.folder import FORMAT_VERSION, RunFolder
-from arcade_jax.storage.policies import save_policy
-from arcade_jax.storage.standing import Standing, have_stopped
+from arcade_jax.storage.folder import RunFolder
+from arcade_jax.storage.standing import Standing, Sums, have_stopped
 from arcade_jax.training.dashboards import Dashboards
 from arcade_jax.training.interrupts import PATIENCE_SECONDS, deferred_interrupts, unless_interrupted
-from arcade_jax.training.loggers import JsonLines, Logger, TensorBoard
-from arcade_jax.training.program import Program, Sums
+from arcade_jax.training.loggers import Callback, Logs, Row
+from arcade_jax.training.program import Program
 from arcade_jax.training.progress import ProgressBar
-
-Row = dict[str, float]
 
 _LEAST_ROWS = 10  # even a very short run gets a curve
 _SAVING_SHARE = 0.04
@@ -39,10 +34,18 @@ class Runner:
     """One run, taken up where its folder's last whole checkpoint left it."""
 
     def __init__(
-        self, learner: Learner, inputs: Inputs, folder: RunFolder, *, earlier_seconds: float = 0
+        self,
+        learner: Algorithm,
+        inputs: Any,
+        folder: RunFolder,
+        *,
+        first_weights: Weights = None,
+        callback: Callback | None = None,
+        earlier_seconds: float = 0,
     ) -> None:
         self._began = time.monotonic() - earlier_seconds
         self.learner, self.inputs, self.folder = learner, inputs, folder
+        self._first_weights, self._callback = first_weights, callback
         self.config, self.seeds = folder.config.run, list(folder.seeds)
         mesh = devices.mesh(learner, self.config.devices)
         self.program = Program(learner, inputs, self.seeds, mesh, self.config.log_every)
@@ -54,17 +57,9 @@ class Runner:
         self.states: Tree = None
         self.updates = self.logged_updates = 0
         self.standings = [Standing() for _ in self.seeds]
-        # Of each seed's best evaluation; until it has had one, its last finite weights.
-        self.best_weights: list[Tree] = []
-        self._saved_best: list[Tree] = [None for _ in self.seeds]
         self._busy_seconds, self._busy_updates = 0.0, 0
-        self._loggers: dict[int, list[Logger]] = {}
-        lacking = unmeasured(build_env(folder.config.game)[0].game)
-        self._unmeasured = {f"{kind}/{name}" for kind in ("train", "eval") for name in lacking}
-        # The first save writes the state before any policy, so a policy alone means a lost state.
-        saved = [folder.checkpoints, *(seed.policy() for seed in folder.seeds.values())]
-        if cluster.on_first(lambda: any(map(checkpoints.saved, saved))):
-            self._restore()
+        if cluster.on_first(self._has_begun):
+            self._restore({"states": self.program.layout})
 
     @property
     def env_steps(self) -> int:
@@ -85,9 +80,7 @@ class Runner:
         steps = self.logged_updates * self.learner.steps_per_update
         for seed, folder in self.folder.seeds.items():
             dashboards.catch_up(seed, folder.read_metrics(until=steps))
-        if self.finished:
-            self._save_policies()  # the last save may have been cut short
-        else:
+        if not self.finished:
             self._train(dashboards, quiet)
         if not self._going:
             raise TrainingError(
@@ -98,23 +91,38 @@ class Runner:
     @contextlib.contextmanager
     def starting(self) -> Iterator[None]:
         """Compiles, and builds the first state, while the block does other work."""
-        started = self.program.start(self.states)
+        started = self.program.start(self.states, self._first_weights)
         yield
         self.states = started.result()
-        self.best_weights = self.best_weights or self._latest_weights()
 
-    def best_policy(self, index: int) -> Any:
-        """What a seed had learned at its best evaluation."""
-        return self._export(index).replace(weights=self.best_weights[index])
+    def latest_weights(self, index: int) -> Weights:
+        """What a seed has learned so far, on the host."""
+        return self.program.weights(self.states, index)
+
+    def save(self) -> None:
+        """Writes a checkpoint of the whole state."""
+        cluster.on_first(lambda: locking.require_held(self.folder.path))
+        record = {
+            "config": self.folder.config.model_dump(mode="json"),
+            "changes": self.folder.changes,
+            "updates": self.updates,
+            "logged_updates": self.logged_updates,
+            "seconds": self.seconds,
+            "standings": [dataclasses.asdict(each) for each in self.standings],
+        }
+        checkpoints.save(self.folder.checkpoints, self._arrays(), record, keep=2)
 
     def _train(self, dashboards: Dashboards, quiet: bool) -> None:
-        total_steps = self.total_updates * self.learner.steps_per_update
+        size = self.learner.steps_per_update
         with contextlib.ExitStack() as stack:
-            bar = stack.enter_context(ProgressBar(self.env_steps, total_steps, quiet=quiet))
+            bar = stack.enter_context(
+                ProgressBar(self.env_steps, self.total_updates * size, quiet=quiet)
+            )
+            logs = stack.enter_context(Logs(self.folder, dashboards))
             with self.starting():
-                cluster.on_first(lambda: self._open_loggers(stack))
+                cluster.on_first(lambda: logs.open(self.logged_updates * size))
             interrupted = stack.enter_context(deferred_interrupts())
-            next_save, count = self.seconds + self.config.save_seconds, 1
+            next_save, affordable, count = self.seconds + self.config.save_seconds, 0.0, 1
             while not self.finished:
                 stop, save, count = cluster.greatest(
                     interrupted(), self.seconds >= next_save, count
@@ -122,17 +130,21 @@ class Runner:
                 if stop:
                     break
                 if save:
-                    next_save = self._save_and_plan()
+                    next_save, affordable = self._save_and_plan()
                 if self.updates < self._next_row:
                     count = self._advance(count)
                     bar.advance(self.env_steps, len(self.seeds), self._speed)
                     continue
-                policies = self._review()
-                if (scores := self._scores(policies, interrupted)) is None:
+                due = self._review()
+                if (scores := self._scores(due, interrupted)) is None:
                     break  # a resume evaluates again
-                rows = self._rows(policies, scores)
-                cluster.on_first(functools.partial(self._log, rows, dashboards))
+                for index, means in scores.items():
+                    self._evaluated(index, means, due[index])
+                    next_save = min(next_save, affordable)  # so that it can be watched at once
+                rows = self._rows(scores)
+                cluster.on_first(functools.partial(logs.write, rows))
                 bar.show(list(rows.values()))
+                self._call_back(rows)
             self.save()
 
     @property
@@ -168,143 +180,102 @@ class Runner:
         affordable = PATIENCE_SECONDS * self._busy_updates / self._busy_seconds
         return int(np.clip(affordable, 1, self.program.chunk))
 
-    def _review(self) -> dict[int, Any]:
-        """Stops the seeds that have diverged. Returns the others' policies, if they are due."""
+    def _review(self) -> dict[int, Weights]:
+        """Stops the seeds that have diverged. Returns the others' weights, if they are due."""
         period, before = self.config.eval_every, self.logged_updates * self.learner.steps_per_update
-        due = self.updates >= self.total_updates or self.env_steps // period > before // period
-        policies = {}
+        is_due = self.updates >= self.total_updates or self.env_steps // period > before // period
+        due = {}
         for index, standing in self._going.items():
             losses = [values for name, values in standing.sums.items() if name.startswith("loss/")]
-            policy = self._export(index) if due else None
-            if not _is_finite((losses, policy and policy.weights)):
+            weights = self.latest_weights(index) if is_due else None
+            if not is_finite((losses, weights)):
                 standing.diverged_at, standing.sums = self.env_steps, {}
                 logging.getLogger(__name__).warning(
                     f"Seed {self.seeds[index]} is stopped: by step {self.env_steps:,} its loss was "
                     "not finite."
                 )
-            elif due:
-                policies[index] = policy
-        return policies
+            elif is_due:
+                due[index] = weights
+        return due
 
     def _scores(
-        self, policies: dict[int, Any], interrupted: Callable[[], bool]
+        self, due: dict[int, Weights], interrupted: Callable[[], bool]
     ) -> dict[int, Row] | None:
         """Evaluates each in turn, and changes nothing. After a signal, the result is None."""
 
         def evaluate(index: int) -> Row:
-            key = key_of(self.seeds[index])
-            key = jax.random.fold_in(key, 2**30 + self.updates % 2**29)
-            episodes = jax.device_get(self.learner.evaluate(key, policies[index], self.inputs))
-            return {name: float(np.mean(values)) for name, values in reported(episodes).items()}
+            key = jax.random.fold_in(key_of(self.seeds[index]), 2**30 + self.updates % 2**29)
+            results = jax.device_get(self.learner.evaluate(key, due[index], self.inputs))
+            return {name: float(np.mean(values)) for name, values in results.items()}
 
         scores = {}
-        for index in policies:
+        for index in due:
             scores[index] = unless_interrupted(functools.partial(evaluate, index), interrupted)
             if scores[index] is None:
                 return None
         return scores
 
-    def _rows(self, policies: dict[int, Any], scores: dict[int, Row]) -> dict[int, Row]:
-        """Takes in any evaluations, and returns a row of metrics for each seed that goes on."""
-        rows, by = {}, self.config.best_by
+    def _rows(self, scores: dict[int, Row]) -> dict[int, Row]:
+        """A row of metrics for each seed that goes on."""
+        rows = {}
         for index, standing in self._going.items():
-            if means := scores.get(index, {}):
-                if standing.top_score is None or means["score"] > standing.top_score:
-                    standing.top_score = means["score"]
-                if means[by] >= standing.best.get(by, -math.inf):
-                    standing.best = means | {"env_steps": self.env_steps}
-                    self.best_weights[index] = policies[index].weights
-            row = {
+            rows[self.seeds[index]] = {
                 "env_steps": self.env_steps,
                 **_means(standing.sums),
-                **{f"eval/{name}": value for name, value in means.items()},
+                **{f"eval/{name}": value for name, value in scores.get(index, {}).items()},
                 "time/seconds": self.seconds,
                 # A resume may begin with a row that was due, before it has run any update.
                 **({"time/steps_per_second": self._speed} if self._busy_updates else {}),
             }
-            rows[self.seeds[index]] = {n: v for n, v in row.items() if n not in self._unmeasured}
             standing.sums = {}
         self.logged_updates, self._busy_updates, self._busy_seconds = self.updates, 0, 0.0
         return rows
 
-    def _export(self, index: int) -> Any:
-        return self.program.export(self.states, index)
+    def _call_back(self, rows: dict[int, Row]) -> None:
+        """If the user's function raises, the run is saved before it stops."""
+        if callback := self._callback:
+            try:
+                for seed, row in rows.items():
+                    cluster.on_first(functools.partial(_for_effect, callback, row | {"seed": seed}))
+            except BaseException:
+                self.save()
+                raise
 
-    def _latest_weights(self) -> list[Tree]:
-        """Each seed's; in place of any that are not finite, its best."""
-        latest = [self._export(index).weights for index in range(len(self.seeds))]
-        return [
-            best if standing.diverged_at is not None or not _is_finite(own) else own
-            for own, best, standing in zip(
-                latest, self.best_weights or latest, self.standings, strict=True
-            )
-        ]
-
-    def _save_and_plan(self) -> float:
-        """Returns when the next save is due."""
+    def _save_and_plan(self) -> tuple[float, float]:
+        """Returns when the next save is due, and from when it would cost little enough."""
         began, period = self.seconds, self.config.save_seconds
         self.save()
-        return self.seconds + (period and max(period, (self.seconds - began) / _SAVING_SHARE))
+        wait = (self.seconds - began) / _SAVING_SHARE
+        return self.seconds + (period and max(period, wait)), self.seconds + wait
 
-    def save(self) -> None:
-        """Writes a checkpoint of the whole state, and then each seed's policies."""
-        cluster.on_first(lambda: locking.require_held(self.folder.path))
-        for index, weights in enumerate(self._latest_weights()):
-            if not self.standings[index].best:
-                self.best_weights[index] = weights
-        record = {
-            "format_version": FORMAT_VERSION,
-            "config": self.folder.config.model_dump(mode="json"),
-            "changes": self.folder.changes,
-            "updates": self.updates,
-            "logged_updates": self.logged_updates,
-            "seconds": self.seconds,
-            "standings": [dataclasses.asdict(each) for each in self.standings],
-        }
-        arrays = {"states": self.states, "best": self.best_weights}
-        checkpoints.save(self.folder.checkpoints, arrays, record, keep=2)
-        self._save_policies()
+    # What a subclass adds to.
 
-    def _save_policies(self) -> None:
-        changes = self.folder.changes
-        for index, latest in enumerate(self._latest_weights()):
-            seed, best = self.seeds[index], self.best_weights[index]
-            folder = self.folder.seeds[seed]
-            config = overrides.override(self.folder.config, {"seed": seed, "seeds": 1})
-            save_policy(folder.policy(final=True), latest, config, self.env_steps, changes)
-            if best is not self._saved_best[index]:
-                steps = int(self.standings[index].best.get("env_steps", self.env_steps))
-                save_policy(folder.policy(), best, config, steps, changes)
-                self._saved_best[index] = best
+    def _has_begun(self) -> bool:
+        return bool(checkpoints.saved(self.folder.checkpoints))
 
-    def _restore(self) -> None:
-        like = {"states": self.program.layout, "best": [self.program.weights] * len(self.seeds)}
+    def _evaluated(self, index: int, means: Row, weights: Weights) -> None:
+        """Takes in an evaluation of one seed."""
+
+    def _arrays(self) -> dict[str, Tree]:
+        return {"states": self.states}
+
+    def _restore(self, like: dict[str, Tree]) -> dict[str, Tree]:
         cluster.on_first(lambda: checkpoints.discard_damaged(self.folder.checkpoints))
         arrays, record = checkpoints.read(self.folder.checkpoints, like)
-        self.states, self.best_weights = arrays["states"], arrays["best"]
+        self.states = arrays["states"]
         self.updates, self.logged_updates = record["updates"], record["logged_updates"]
         self.standings = [Standing(**each) for each in record["standings"]]
         self._began -= record["seconds"]
-
-    def _open_loggers(self, stack: contextlib.ExitStack) -> None:
-        steps = self.logged_updates * self.learner.steps_per_update
-        for seed, folder in self.folder.seeds.items():
-            folder.path.mkdir(exist_ok=True)
-            folder.evaluation.unlink(missing_ok=True)  # it was of a shorter run
-            self._loggers[seed] = [JsonLines(folder, steps), TensorBoard(folder, steps)]
-            for logger in self._loggers[seed]:
-                stack.callback(logger.close)
-
-    def _log(self, rows: dict[int, Row], dashboards: Dashboards) -> None:
-        locking.require_held(self.folder.path)
-        for seed, row in rows.items():
-            dashboards.log(seed, row)
-            for logger in self._loggers[seed]:
-                logger.log(row)
+        return arrays
 
 
-def _is_finite(tree: Tree) -> bool:
+def is_finite(tree: Tree) -> bool:
+    """Whether all of its values are."""
     return all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(tree))
+
+
+def _for_effect(callback: Callback, row: Row) -> None:
+    callback(row)
 
 
 def _means(sums: Sums) -> Row:

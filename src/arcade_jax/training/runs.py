@@ -13,18 +13,16 @@ from arcade_jax.config import files, overrides, presets
 from arcade_jax.config.schema import Config
 from arcade_jax.errors import InputError, TrainingError
 from arcade_jax.hardware import cluster, compiling, devices
-from arcade_jax.learners.algorithm import Inputs, Learner
-from arcade_jax.learners.assembly import (
-    build_learner,
-    require_learning,
-)
+from arcade_jax.learners.algorithm import Inputs
+from arcade_jax.learners.base import Learner, learner_of
 from arcade_jax.rl.policy import Policy
+from arcade_jax.storage import migrations
 from arcade_jax.storage.folder import RunFolder
 from arcade_jax.storage.locking import locked
-from arcade_jax.training import amending, choosing, conclusion
+from arcade_jax.training import amending, choosing, conclusion, fine_tuning
 from arcade_jax.training.dashboards import Dashboards, require_usable
-from arcade_jax.training.runner import Runner
-from arcade_jax.world_model import stages
+from arcade_jax.training.loggers import Callback
+from arcade_jax.training.policy_runner import PolicyRunner
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,6 +46,7 @@ def train(
     config: str | Path | None = None,
     resume: bool = False,
     sizes: str | None = None,
+    callback: Callback | None = None,
     quiet: bool = False,
     **settings: Any,
 ) -> Result:
@@ -60,6 +59,7 @@ def train(
         resume: If `run_dir` already holds this run, continue it, or load it if it is finished.
         sizes: Whose sizes the preset takes, "cpu" or "accelerator". By default it is this
             device's, but a CPU's for a run that is shorter than the accelerator's preset.
+        callback: Called with each row of metrics, a dict that also has its `seed`.
         quiet: Print nothing but warnings.
         **settings: Any setting, such as `seeds=3` or `network="mlp"`. These override both.
     """
@@ -69,40 +69,62 @@ def train(
     if resume and run_dir is not None and cluster.on_first(lambda: RunFolder.exists(run_dir)):
         stored = _open(run_dir)
         with files.reading(config, overridden=settings) as from_file:
-            chosen = choosing.changed_config(stored.config, from_file, settings)
-            fresh = choosing.at_each_size(preset, from_file, settings, sizes=sizes)
+            layers = migrations.settings_of_file(from_file), settings
+            source = fine_tuning.source_of(stored)
+            fresh = choosing.at_each_size(preset, *layers, sizes=sizes, source=source)
+            chosen = choosing.changed_config(stored.config, *layers)
             amending.require_same_run(RunFolder(stored.path, chosen), fresh)
-        return _continue(stored, chosen, quiet)
+        return _continue(stored, chosen, callback, quiet)
 
     with files.reading(config, overridden=settings) as from_file:
-        chosen = choosing.new_config(preset, from_file, settings, sizes=sizes)
-        learner, inputs = _prepare(chosen)
-        require_learning(chosen, int(inputs.total_updates))
-    choosing.name_what_made_way(chosen, preset, from_file, settings, sizes=sizes)
-    if chosen.run.learner == "dream":
-        stages.check(chosen)
+        layers = migrations.settings_of_file(from_file), settings
+        chosen = choosing.new_config(preset, *layers, sizes=sizes)
+        learner = _prepare(chosen, callback)
+        learner.check()
+        learner.check_sources()
+        fine_tuning.require_fit(learner)
+    choosing.name_what_made_way(chosen, preset, *layers, sizes=sizes)
     about = {"id": uuid.uuid4().hex[:12], **devices.describe()}
     with contextlib.ExitStack() as stack:
         path = cluster.on_first(
             lambda: str(stack.enter_context(RunFolder.create(run_dir, chosen, about)))
         )
-        return _complete(learner, inputs, RunFolder(Path(path), chosen), quiet)
+        return _complete(learner, RunFolder(Path(path), chosen), callback, quiet)
 
 
 @signals.stopping()
 @compiling.cached()
-def resume(run_dir: str | Path, *, quiet: bool = False, **settings: Any) -> Result:
+def resume(
+    run_dir: str | Path, *, callback: Callback | None = None, quiet: bool = False, **settings: Any
+) -> Result:
     """Continues a run from its last checkpoint, exactly as if it had not stopped.
 
     Args:
         run_dir: The run folder. If it has no checkpoint yet, the run starts again.
+        callback: As in `train`.
         quiet: Print nothing but warnings.
         **settings: Changes that leave the stored state valid, such as a new `total_steps`, which
             the schedules stretch to fit. Each is recorded with its step. Any other is refused.
     """
     devices.start()
     stored = _open(run_dir)
-    return _continue(stored, choosing.changed_config(stored.config, settings), quiet)
+    return _continue(stored, choosing.changed_config(stored.config, settings), callback, quiet)
+
+
+def make_learner(
+    preset: str, *, sizes: str | None = None, **settings: Any
+) -> tuple[Learner, Inputs]:
+    """A preset's learner and its inputs, for a loop of your own. `settings` are as in `train`."""
+    learner = learner_of(choosing.new_config(preset, settings, sizes=sizes))
+    if type(learner).prepare is not Learner.prepare:
+        raise InputError(f"learner {learner.run.run.learner} needs the stages that `train` runs")
+    if learner.run.run.init_from:
+        raise InputError(
+            "init_from is for `train`; in a loop, call learner.with_weights(state, weights)"
+        )
+    learner.check()
+    devices.require_memory(learner.footprint)
+    return learner, learner.inputs
 
 
 def _open(run_dir: str | Path) -> RunFolder:
@@ -112,11 +134,11 @@ def _open(run_dir: str | Path) -> RunFolder:
     return stored
 
 
-def _continue(stored: RunFolder, config: Config, quiet: bool) -> Result:
+def _continue(stored: RunFolder, config: Config, callback: Callback | None, quiet: bool) -> Result:
     overrides.require_resumable(stored.config, config)
-    learner, inputs = _prepare(config)
+    learner = _prepare(config, callback)
     if config != stored.config:
-        require_learning(config, int(inputs.total_updates))
+        learner.check()
     folder = RunFolder(stored.path, config)
 
     def claim(stack: contextlib.ExitStack) -> None:
@@ -125,32 +147,41 @@ def _continue(stored: RunFolder, config: Config, quiet: bool) -> Result:
 
     with contextlib.ExitStack() as stack:
         cluster.on_first(lambda: claim(stack))
-        return _complete(learner, inputs, folder, quiet)
+        return _complete(learner, folder, callback, quiet)
 
 
-def _prepare(config: Config) -> tuple[Learner, Inputs]:
+def _prepare(config: Config, callback: Callback | None) -> Learner:
     """Refuses bad settings before anything is written."""
     cluster.on_first(lambda: require_usable(config))
-    learner, inputs = build_learner(config)
+    if not (callback is None or callable(callback)):
+        raise InputError(f"callback must be a function of the metrics, not {callback!r}")
+    learner = learner_of(config)
+    _ = learner.inputs
+    devices.require_memory(learner.footprint)
     devices.mesh(learner, config.run.devices)
-    return learner, inputs
+    return learner
 
 
-def _complete(learner: Learner, inputs: Inputs, folder: RunFolder, quiet: bool) -> Result:
+def _complete(
+    learner: Learner, folder: RunFolder, callback: Callback | None, quiet: bool
+) -> Result:
     """Trains to the end, then scores the best policies and shows them."""
     began, config, quiet = time.monotonic(), folder.config, quiet or not cluster.leads()
     say = terminal.console(quiet=quiet).print
     hardware = devices.name(devices.mesh(learner, config.run.devices))
     say(f"Training {presets.title(config)} on {hardware}: {folder.path}")
     try:
-        if config.run.learner == "dream":
-            dream = stages.fit_model(folder, say, quiet=quiet)
-            if config.world.until == "model":
-                say("A new run beside this one will reuse its model.")
-                return Result(folder.path, config, 0, time.monotonic() - began, [], [])
-            inputs = inputs.replace(data=dream())
-            del dream  # and with it the dataset
-        runner = Runner(learner, inputs, folder, earlier_seconds=time.monotonic() - began)
+        first_weights = fine_tuning.first_weights(folder)
+        if (inputs := learner.prepare(folder, say, quiet)) is None:
+            return Result(folder.path, config, 0, time.monotonic() - began, [], [])
+        runner = PolicyRunner(
+            learner,
+            inputs,
+            folder,
+            first_weights=first_weights,
+            callback=callback,
+            earlier_seconds=time.monotonic() - began,
+        )
         result = _finish(runner, say, quiet)
     except (InputError, TrainingError):
         raise
@@ -166,6 +197,7 @@ def _complete(learner: Learner, inputs: Inputs, folder: RunFolder, quiet: bool) 
 def _suggestion(config: Config, command: str, folder: Path) -> str:
     """A command; or a call, if the run needs what only this Python process has registered."""
     used = [
+        (registry.LEARNERS, config.run.learner),
         (registry.GAMES, config.game.env),
         (registry.TORSOS, config.model.network),
         (registry.REWARDS, config.game.reward or ""),
@@ -177,7 +209,7 @@ def _suggestion(config: Config, command: str, folder: Path) -> str:
     return f"arcade_jax.{function}({', '.join(map(repr, [terminal.as_word(folder), *out]))})"
 
 
-def _finish(runner: Runner, say: Callable, quiet: bool) -> Result:
+def _finish(runner: PolicyRunner, say: Callable, quiet: bool) -> Result:
     """Trains and concludes. A run that has done both is only read."""
     folder = runner.folder
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import wandb
 
-from arcade_jax.config import overrides
 from arcade_jax.config.schema import Config
 from arcade_jax.errors import InputError
 from arcade_jax.storage.folder import RunFolder
@@ -44,7 +43,7 @@ class WandbLogger:
         part = stage or (f"seed-{seed}" if config.seeds > 1 else None)
         self._folder = folder.seeds[seed]
         self._folder.path.mkdir(exist_ok=True)
-        settings = overrides.flatten(folder.config.model_dump(mode="json")) | {"seed": seed}
+        settings = folder.config.settings("json") | {"seed": seed}
         self._superseded = list(self._folder.path.glob("wandb/offline-run-*"))
         self._run, self._borrowed = _open_trial(), _open_trial() is not None
         if self._borrowed:

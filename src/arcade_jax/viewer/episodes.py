@@ -9,6 +9,7 @@ import jax
 import numpy as np
 from jax import Array
 
+from arcade_jax.envs import levels
 from arcade_jax.envs.arrays import at
 from arcade_jax.envs.env import Tree
 from arcade_jax.envs.game import Game, GameEnv
@@ -16,8 +17,6 @@ from arcade_jax.errors import InputError
 from arcade_jax.rl.policy import Policy
 from arcade_jax.viewer import single_steps
 from arcade_jax.viewer.moment import Decision, Moment
-from arcade_jax.world_model.dream_policy import DreamPolicy
-from arcade_jax.world_model.rssm import Latent
 
 Episode: TypeAlias = Callable[[Array, int], Iterator[Moment]]
 """Plays an episode, given a key and the number of a level."""
@@ -56,15 +55,22 @@ class Series:
             yield from self.advance()
 
 
-def by_policy(policy: Policy, *, dream: bool = False) -> Episode:
-    """A policy at play. With `dream`, its model's dream of the same actions is on the right."""
+def by_policy(
+    policy: Policy, *, dream: bool = False, renew: Callable[[Policy], Policy] = lambda same: same
+) -> Episode:
+    """A policy at play. With `dream`, its model's dream of the same actions is on the right.
+
+    Before each step, `renew` may give it newer weights.
+    """
     _require_picture(policy.env.game)
     policy = jax.device_put(_dreamer(policy) if dream else policy)
 
     def episode(key: Array, level: int) -> Iterator[Moment]:
+        nonlocal policy
         match, carry = _Match(key, policy.env, policy.params, level), policy.initial_carry()
         beside = _Beside(policy) if dream else None
         while True:
+            policy = renew(policy)
             carry, *decided = single_steps.decide(key, policy, carry, match.games)
             action, preferences, value = jax.device_get(decided)
             decision = Decision(int(action), preferences, float(value))
@@ -121,10 +127,9 @@ class _Match:
 
     def __init__(self, key: Array, env: GameEnv, params: Tree, level: int) -> None:
         self._key, self._env, self._params, self._lives = key, env, params, 0
-        names = env.game.level_names
+        names = levels.names(env.game)
         self._level = names[level] if names else ""
-        if names:
-            params = params.replace(level_weights=np.arange(len(names)) == level)
+        params = levels.in_turn(env.game, params, level)
         self.games, self.scene = single_steps.reset(env, key, params)
 
     def step(self, action: int) -> None:
@@ -153,7 +158,7 @@ class _Beside:
     def __init__(self, policy: Policy) -> None:
         self._policy, self._action = policy, 0
 
-    def join(self, key: Array, real: Moment, latent: Latent, scene: Tree) -> Moment:
+    def join(self, key: Array, real: Moment, latent: Tree, scene: Tree) -> Moment:
         """Adds the dream's picture, beyond a bar that fills as the dream ages."""
         age = real.steps % (_DREAM_STEPS + 1)
         if age:
@@ -161,7 +166,7 @@ class _Beside:
                 key, real.steps, self._policy, self._latent, self._scene, self._action
             )
         assert real.decision
-        self._latent: Latent = latent
+        self._latent: Tree = latent
         self._scene: Tree = scene
         self._action = real.decision.action
         bar = np.full((len(real.picture), _BAR_WIDTH, 3), 60, np.uint8)
@@ -175,9 +180,14 @@ def _require_picture(game: Game) -> None:
         raise InputError(f"{type(game).__name__} has no picture: it defines no `draw`")
 
 
-def _dreamer(policy: Policy) -> DreamPolicy:
+def can_dream(policy: Policy) -> bool:
+    """Whether a policy has a world model whose dreams can be drawn."""
     game = policy.env.game
-    if not (isinstance(policy, DreamPolicy) and game.has_picture and game.scene_spec):
+    return hasattr(policy, "imagine") and game.has_picture and bool(game.scene_spec)
+
+
+def _dreamer(policy: Policy) -> Policy:
+    if not can_dream(policy):
         raise InputError("dream needs a policy that was trained in a world model of a drawn game")
     return policy
 

@@ -4,25 +4,18 @@ import contextlib
 from pathlib import Path
 from typing import Any
 
-from arcade_jax import registry
+from arcade_jax.envs import levels
 from arcade_jax.envs.env import Tree
+from arcade_jax.envs.factory import make
 from arcade_jax.envs.game import Game, GameEnv
 from arcade_jax.errors import InputError
 from arcade_jax.evaluation.scoring import fresh_key, prepare
-from arcade_jax.games.pong.game import Pong
-from arcade_jax.games.snake.game import Snake
 from arcade_jax.hardware import compiling
-from arcade_jax.learners.assembly import with_levels
 from arcade_jax.rl.policy import Policy
 from arcade_jax.viewer import episodes
 from arcade_jax.viewer.keyboard import Keyboard
 from arcade_jax.viewer.panel import Panel
 from arcade_jax.viewer.playback import PLAYING_KEYS, Playback
-
-# A person gets every frame of these games, where an agent gets one in four.
-_EVERY_FRAME = ("pong", "pong-return", "platformer")
-# Pong's actions are named for a joystick, whose right is the paddle's up.
-_PONG_ACTIONS = ("noop", "fire", "up", "down", "up+fire", "down+fire")
 
 
 @compiling.cached()
@@ -62,25 +55,16 @@ def play(
             episode = episodes.by_person_in_dream(policy, keyboard.action)
             title = f"{type(env.game).__name__}, dreamt"
             panel = Panel(title, keyboard.legend + PLAYING_KEYS, score_name="Dreamt reward")
-        series = episodes.Series(episode, key, len(env.game.level_names))
+        series = episodes.Series(episode, key, len(levels.names(env.game)))
         rate = env.game.steps_per_second(settings)
         Playback(window, panel, series.advance, rate, keyboard).run(series.upcoming())
 
 
 def _for_a_person(game: str | GameEnv, changes: dict[str, Any]) -> tuple[GameEnv, Tree]:
-    """The env and its params. Actions do not stick unless that is asked for."""
-    options: dict[str, Any] = {"frame_skip": 1} if game in _EVERY_FRAME else {}
-    env = registry.make(game, **options) if isinstance(game, str) else game
-    params, changes = env.default_params, dict(changes)
-    if "levels" in changes:
-        env, params = with_levels(env, params, changes.pop("levels"))
-    if "sticky" in params.settings():
-        changes.setdefault("sticky", 0.0)
-    return env, params.replace(**changes)
+    """The env and its params, as the game's `controls` would have them."""
+    env = make(game, **make(game).game.controls.options) if isinstance(game, str) else game
+    return levels.with_changes(env, env.default_params, {**env.game.controls.params, **changes})
 
 
 def _keyboard(game: Game) -> Keyboard:
-    if isinstance(game, Pong):
-        return Keyboard(_PONG_ACTIONS)
-    one_way = isinstance(game, Snake) and game.actions == "absolute"
-    return Keyboard(game.action_names, heading="right" if one_way else None)
+    return Keyboard(game.controls.buttons, heading=game.controls.heading)

@@ -4,6 +4,7 @@ import itertools
 from pathlib import Path
 from typing import Any
 
+from arcade_jax.envs import levels
 from arcade_jax.evaluation.scoring import as_count, fresh_key, prepare
 from arcade_jax.hardware import compiling
 from arcade_jax.rl.policy import Policy
@@ -20,6 +21,7 @@ def record(
     dream: bool = False,
     seed: int = 0,
     greedy: bool | None = None,
+    final: bool = False,
     **params: Any,
 ) -> Path:
     """Writes one episode as a video, at the game's real speed, and returns its path.
@@ -34,13 +36,14 @@ def record(
             dream runs open-loop, and starts again from the real state when the bar is full.
         seed: Picks the episode.
         greedy: Overrides the policy's action mode.
+        final: Film a run's last weights rather than its best.
         **params: Changes to the game's params, such as `difficulty=3`, or other `levels`.
     """
     out, key = video.checked_path(out), fresh_key(seed)
     steps = as_count("steps", steps)
-    policy = prepare(policy, greedy, params)
+    policy = prepare(policy, greedy, params, final=final)
     game = policy.env.game
-    moments = Series(by_policy(policy, dream=dream), key, len(game.level_names)).once_through()
+    moments = Series(by_policy(policy, dream=dream), key, len(levels.names(game))).once_through()
     pictures = (moment.picture for moment in itertools.islice(moments, steps + 1))
     video.write(out, pictures, game.steps_per_second(policy.params))
     return out

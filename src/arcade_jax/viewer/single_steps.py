@@ -14,12 +14,10 @@ from jax import Array
 from arcade_jax.envs.arrays import at
 from arcade_jax.envs.env import Tree
 from arcade_jax.envs.game import Game, GameEnv
+from arcade_jax.envs.jax_settings import standard_promotion
 from arcade_jax.hardware import devices
 from arcade_jax.rl.policy import Policy
 from arcade_jax.rl.rollout import Games
-from arcade_jax.world_model import likelihoods
-from arcade_jax.world_model.dream_policy import DreamPolicy
-from arcade_jax.world_model.rssm import Latent
 
 
 def _hasty(*, static: int | None = None, heavy: bool = False) -> Callable[[Callable], Callable]:
@@ -33,7 +31,9 @@ def _hasty(*, static: int | None = None, heavy: bool = False) -> Callable[[Calla
             # The older emitters, which later releases drop, are quicker still. Their code is slow.
             if jax.__version_info__ < (0, 11) and not heavy:
                 options["xla_cpu_use_fusion_emitters"] = False
-        return jax.jit(function, static_argnums=static, compiler_options=options)
+        return jax.jit(
+            standard_promotion()(function), static_argnums=static, compiler_options=options
+        )
 
     return lambda function: functools.wraps(function)(lambda *args: jitted(function)(*args))
 
@@ -66,30 +66,26 @@ def _with_scene(env: GameEnv, games: Games) -> tuple[Games, Tree]:
 def decide(key: Array, policy: Policy, carry: Tree, games: Games) -> tuple[Tree, ...]:
     """The next carry, and the fields of a `Decision`."""
     key, now = _key(key, "decide", games.lengths[0]), at(games.timestep, 0)
-    carry, outputs, value = policy.think(key, carry, now.obs, now.first)
+    carry, outputs, value = policy.think(key, carry, now.obs, now.first, now.action_mask)
     action = policy.choose(key, outputs)
     preferences = jax.nn.softmax(outputs) if policy.network.head == "policy" else outputs
+    if now.action_mask is not None and policy.network.head != "policy":
+        least = preferences.min(where=now.action_mask, initial=jnp.inf)
+        preferences = jnp.where(now.action_mask, preferences, least)
     return policy.remember(carry, action), action, preferences, value
 
 
 @_hasty()
-def perceive(key: Array, policy: DreamPolicy, games: Games) -> Latent:
+def perceive(key: Array, policy: Any, games: Games) -> Tree:
     """The world model's state at an episode's first frame."""
-    obs = at(games.timestep.obs, 0)
-    return policy.perceive(_key(key, "decide", 0), policy.initial_carry(), obs, True)[0].latent
+    now, carry = at(games.timestep, 0), policy.initial_carry()
+    return policy.perceive(_key(key, "decide", 0), carry, now.obs, True, now.action_mask)[0].latent
 
 
 @_hasty()
-def imagine(
-    key: Array, steps: int, policy: DreamPolicy, latent: Latent, scene: Tree, action: int
-) -> tuple[Latent, Tree, tuple[Array, ...]]:
-    """The next state and scene; the reward, and whether the game or a life has ended."""
-    model, weights, actions = policy.dream.model, policy.weights["model"], jnp.full(1, action)
-    latent = model.imagine(weights, _key(key, "imagine", steps), latent, actions)
-    scene = at(model.scene(weights, latent, at(scene, None), actions), 0)
-    outcome = model.outcome(weights, latent)
-    reward = likelihoods.expected_reward(outcome.reward)
-    return latent, scene, (reward, outcome.terminated > 0, outcome.died > 0)
+def imagine(key: Array, steps: int, policy: Any, latent: Tree, scene: Tree, action: int) -> Tree:
+    """One step of a policy's world model."""
+    return policy.imagine(_key(key, "imagine", steps), latent, scene, action)
 
 
 def _key(key: Array, use: str, steps: Array | int) -> Array:

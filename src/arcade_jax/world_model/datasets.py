@@ -19,10 +19,11 @@ from arcade_jax.envs.arrays import at
 from arcade_jax.envs.env import Tree, size_in_bytes
 from arcade_jax.envs.game import GameEnv
 from arcade_jax.envs.jax_settings import in_32_bits
+from arcade_jax.envs.levels import HasLevels
 from arcade_jax.errors import InputError
 from arcade_jax.evaluation.scoring import as_count, fresh_key, prepare
 from arcade_jax.hardware import compiling, devices
-from arcade_jax.rl.exploration import at_random
+from arcade_jax.rl.exploration import replace_at_random
 from arcade_jax.rl.policy import Policy
 from arcade_jax.rl.replay import Frames, pack
 from arcade_jax.storage.folder import FORMAT_VERSION, require_readable
@@ -127,12 +128,13 @@ def _describe(env: GameEnv) -> str:
     """The game and its options. Levels from files are known by a checksum of their text."""
     game: Any = env.game
     text = repr(game)
-    if game.level_names:
+    if isinstance(game, HasLevels):
         levels = [
             f"file {zlib.crc32(level.encode()):08x}" if "\n" in level else level
             for level in game.portable(game.levels)
         ]
         text = text.replace(repr(game.levels), repr(tuple(levels)))
+    text += " masked" if env.masked else ""
     text += f" paying {env.reward.name}" if env.reward else ""
     return text + (f" stacked {env.frame_stack} deep" if env.frame_stack > 1 else "")
 
@@ -183,7 +185,12 @@ def _mistakes(key: Array, noise: Array, num_actions: int) -> Array:
     About half are held for several steps. A teacher mends a single slip at once, so a model of only
     those would never see what comes of keeping straight on toward danger.
     """
-    luck, share = jax.random.uniform(key, (2, _STEPS_A_CALL, len(noise))), 1 - jnp.sqrt(1 - noise)
+    uniform, share = (
+        jax.random.uniform(key, (2, _STEPS_A_CALL, len(noise))),
+        1 - jnp.sqrt(1 - noise),
+    )
     none = jnp.full((_STEPS_A_CALL // _HELD_STEPS, len(noise)), -1)
-    held = at_random(luck[0, ::_HELD_STEPS], none, share, num_actions).repeat(_HELD_STEPS, axis=0)
-    return at_random(luck[1], held, share, num_actions)
+    held = replace_at_random(uniform[0, ::_HELD_STEPS], none, share, num_actions).repeat(
+        _HELD_STEPS, axis=0
+    )
+    return replace_at_random(uniform[1], held, share, num_actions)

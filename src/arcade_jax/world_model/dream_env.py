@@ -23,7 +23,7 @@ _START_WINDOWS = 256
 class Starts(struct.PyTreeNode):
     """States filtered from real play, from which dreams set out."""
 
-    memory: Array  # float16 [N, H]
+    deter: Array  # float16 [N, H]
     classes: Array  # uint8 [N, V]
     frame: Tree  # [N, ...]
     terminated: Array  # bool [N]
@@ -50,15 +50,15 @@ def find_starts(model: RSSM, weights: Tree, key: Array, replay: Replay) -> Start
     length, specs = model.config.window_length, recorded_spec(model.env)
     later = np.s_[length // 3 :]
 
-    def batch(memory: Array, key: Array) -> tuple[Array, Starts]:
+    def batch(deter: Array, key: Array) -> tuple[Array, Starts]:
         sample_key, filter_key = jax.random.split(key)
         frames = replay.sample(sample_key, specs, length=length, count=_START_WINDOWS)
         keys = jax.random.split(filter_key, _START_WINDOWS)
-        latents = model.filter(weights, keys, frames, memory).latents
-        return latents.memory[-1], merge_axes(at(_as_starts(latents, frames.terminated), later))
+        latents = model.filter(weights, keys, frames, deter).latents
+        return latents.deter[-1], merge_axes(at(_as_starts(latents, frames.terminated), later))
 
     batches = -(-model.config.dream_starts // (_START_WINDOWS * (length - later.start)))
-    blank = model.blank(_START_WINDOWS).memory
+    blank = model.blank(_START_WINDOWS).deter
     return merge_axes(jax.lax.scan(batch, blank, jax.random.split(key, batches))[1])
 
 
@@ -68,8 +68,8 @@ def blank_starts(model: RSSM) -> Starts:
 
 
 def _as_starts(latents: Latent, terminated: Array) -> Starts:
-    classes = latents.sample.argmax(axis=-1).astype(jnp.uint8)
-    return Starts(latents.memory.astype(jnp.float16), classes, latents.frame, terminated)
+    classes = latents.stoch.argmax(axis=-1).astype(jnp.uint8)
+    return Starts(latents.deter.astype(jnp.float16), classes, latents.frame, terminated)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -87,13 +87,17 @@ class DreamEnv:
         return self.model.env.num_actions
 
     @property
+    def masked(self) -> bool:
+        return self.model.env.masked
+
+    @property
     def observation_spec(self) -> Tree:
         """The agent sees the model's whole state."""
         config = self.model.config
         return {
             "memory": Spec((config.memory_size,), np.float32, -1, 1),
             "sample": Spec((config.latent_variables * config.latent_classes,), np.float32, 0, 1),
-            "frame": self.model.env.observation_spec,
+            "frame": self.model.specs["obs"],
         }
 
     @property
@@ -102,8 +106,8 @@ class DreamEnv:
 
     def view(self, latent: Latent) -> Tree:
         """What the agent sees of one state, be it dreamt or filtered from the real game."""
-        memory, sample, frame = at((latent.memory, latent.sample, latent.frame), 0)
-        return {"memory": memory, "sample": sample.reshape(-1), "frame": frame}
+        deter, stoch, frame = at((latent.deter, latent.stoch, latent.frame), 0)
+        return {"memory": deter, "sample": stoch.reshape(-1), "frame": frame}
 
     def reset(self, key: Array, params: DreamParams) -> tuple[DreamState, TimeStep]:
         state, discount = self._start(key, params)
@@ -124,13 +128,16 @@ class DreamEnv:
     def _start(self, key: Array, params: DreamParams) -> tuple[DreamState, Array]:
         index = jax.random.randint(key, (1,), 0, len(params.starts.terminated), jnp.int32)
         start = at(params.starts, index)
-        sample = jax.nn.one_hot(start.classes, self.model.config.latent_classes, dtype=jnp.float32)
-        latent = Latent(start.memory.astype(jnp.float32), sample, start.frame)
+        stoch = jax.nn.one_hot(start.classes, self.model.config.latent_classes, dtype=jnp.float32)
+        latent = Latent(start.deter.astype(jnp.float32), stoch, start.frame)
         return DreamState(latent, jnp.int32(0)), jnp.float32(~start.terminated[0])
 
     def _emit(self, state: DreamState, reward: Array, discount: Array) -> TimeStep:
+        obs = self.view(state.latent)
+        allowed = obs["frame"]["action_mask"] if self.masked else None
         return TimeStep(
-            obs=self.view(state.latent),
+            obs=obs,
+            action_mask=None if allowed is None else allowed | ~allowed.any(),
             reward=reward,
             discount=discount,
             first=state.steps == 0,

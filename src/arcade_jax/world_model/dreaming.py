@@ -1,66 +1,114 @@
 """An agent that learns only inside a world model."""
 
+import functools
+from typing import Any, Self
+
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
+from pydantic import model_validator
 
-from arcade_jax.config.schema import Config
-from arcade_jax.envs.env import Tree, size_in_bytes
+from arcade_jax.config import schema
+from arcade_jax.envs.env import EnvParams, Tree, Weights, size_in_bytes
 from arcade_jax.envs.jax_settings import standard_promotion
+from arcade_jax.errors import InputError
 from arcade_jax.learners.algorithm import Inputs
-from arcade_jax.learners.base import AgentState
+from arcade_jax.learners.base import LearnerState
 from arcade_jax.learners.ppo import PPO
-from arcade_jax.rl.evaluation import Episodes, Play, play_episodes
+from arcade_jax.rl.evaluation import Episodes, Play
 from arcade_jax.rl.metrics import Metrics
 from arcade_jax.rl.policy import Policy
 from arcade_jax.world_model.dream_env import DreamEnv, DreamParams, DreamState, blank_starts
 from arcade_jax.world_model.dream_policy import DreamPolicy
 from arcade_jax.world_model.fitting import Fit
 from arcade_jax.world_model.rssm import RSSM
+from arcade_jax.world_model.settings import WorldConfig
 
 _COMPARED_GAMES, _COMPARED_STEPS = 32, 1000
 
 
-class Dreamer:
-    """The `Learner`: PPO in a dream, scored in the real game. `inputs.data` is `DreamParams`."""
+class DreamInputs(Inputs):
+    """The dream is the training env, and so has params of its own."""
 
-    def __init__(self, config: Config, model: RSSM) -> None:
-        self.dream, self.fit, self.run_config = DreamEnv(model), Fit(model), config.run
-        self.ppo = PPO(config, self.dream, model.env)
-        self.steps_per_update = self.ppo.steps_per_update
-        self.most_shards, self.batch_size = self.ppo.most_shards, self.ppo.batch_size
-        self.weight_bytes = self.ppo.weight_bytes
+    dream: DreamParams
+
+
+class Dreamer(PPO):
+    """PPO in a dream, scored in the real game. Its policy's weights are `agent` and `model`."""
+
+    class Config(PPO.Config, WorldConfig):
+        """PPO's settings, and its model's."""
+
+        @model_validator(mode="after")
+        def _has_no_memory_of_its_own(self) -> Self:
+            if self.recurrent or self.previous_actions:
+                raise ValueError(
+                    "recurrent and previous_actions must be 0: a dream's state is its memory"
+                )
+            return self
+
+    config: Config
+
+    def __init__(self, run: schema.Config) -> None:
+        if run.staging.curriculum != "none":
+            raise InputError("curriculum must be none in a dream, which has no game to change")
+        super().__init__(run)
+
+    @functools.cached_property
+    def model(self) -> RSSM:
+        settings = WorldConfig(**self.config.model_dump(include=set(WorldConfig.model_fields)))
+        return RSSM(settings, self.env, np.dtype(self.run.model.compute_dtype))
+
+    @functools.cached_property
+    def fit(self) -> Fit:
+        return Fit(self.model)
 
     @property
-    def footprint(self) -> dict[str, int]:
-        model = self.dream.model
-        start = size_in_bytes(jax.eval_shape(lambda: blank_starts(model)))
-        starts = {"dream_starts": model.config.dream_starts * start}
-        return self.ppo.footprint | self.fit.footprint | starts
+    def training_env(self) -> DreamEnv:
+        return DreamEnv(self.model)
 
-    def init(self, key: Array, inputs: Inputs) -> AgentState:
-        return self.ppo.init(key, inputs)
+    def training_params(self, inputs: DreamInputs) -> DreamParams:
+        return inputs.dream
 
-    def update(self, state: AgentState, inputs: Inputs) -> tuple[AgentState, Metrics]:
-        state, metrics = self.ppo.update(state, inputs)
+    def update(self, state: LearnerState, inputs: Inputs) -> tuple[LearnerState, Metrics]:
+        state, metrics = super().update(state, inputs)
         kept = {name: mean for name, mean in metrics.items() if not name.startswith("train/")}
         return state, kept | {"train/imagined_return": metrics["train/return"]}
 
-    def wake(self, state: AgentState) -> AgentState:
+    def wake(self, state: LearnerState) -> LearnerState:
         """Cuts every dream short, so that the next ones start from the model as it is now."""
         games, steps = state.games, state.games.state.steps
-        dreams = games.state.replace(steps=jnp.full_like(steps, self.dream.model.config.horizon))
+        dreams = games.state.replace(steps=jnp.full_like(steps, self.config.horizon))
         return state.replace(games=games.replace(state=dreams))
 
-    def evaluate(self, key: Array, policy: DreamPolicy, inputs: Inputs) -> Episodes:
-        play_key, compare_key = jax.random.split(key)
-        episodes = play_episodes(play_key, policy, self.run_config.eval_episodes)
-        return episodes | compare_returns(compare_key, policy, inputs.data)
+    def with_weights(self, state: LearnerState, weights: Weights) -> LearnerState:
+        return super().with_weights(state, weights["agent"])
 
-    def export(self, state: AgentState, inputs: Inputs) -> DreamPolicy:
-        env, greedy = self.dream.model.env, self.run_config.greedy
-        weights, params = {"agent": state.weights, "model": inputs.data.weights}, inputs.params
-        return DreamPolicy(weights, params, env, self.ppo.network, greedy, self.dream)
+    def initial_weights(self, key: Array) -> Weights:
+        agent_key, model_key = jax.random.split(key)
+        return {"agent": super().initial_weights(agent_key), "model": self.model.init(model_key)}
+
+    def weights(self, state: LearnerState, inputs: DreamInputs) -> Weights:
+        return {"agent": state.weights, "model": inputs.dream.weights}
+
+    def policy(self, weights: Weights, params: EnvParams) -> DreamPolicy:
+        greedy, config = self.run.run.greedy, self.run.of_policy()
+        return DreamPolicy(
+            weights, params, self.env, self.network, greedy, config, self.training_env
+        )
+
+    def evaluate(self, key: Array, weights: Weights, inputs: Any) -> Episodes:
+        """Plays the real game, and compares its returns with the dream's."""
+        play_key, compare_key = jax.random.split(key)
+        returns = compare_returns(compare_key, self.policy(weights, inputs.params), inputs.dream)
+        return super().evaluate(play_key, weights, inputs) | returns
+
+    @property
+    def footprint(self) -> dict[str, int]:
+        start = size_in_bytes(jax.eval_shape(lambda: blank_starts(self.model)))
+        starts = {"dream_starts": self.config.dream_starts * start}
+        return super().footprint | self.fit.footprint | starts
 
 
 @jax.jit
@@ -81,7 +129,9 @@ def compare_returns(key: Array, policy: DreamPolicy, params: DreamParams) -> dic
 
     def stretch(play: Play, key: Array) -> tuple[Play, dict[str, Array]]:
         now, keys = play.games.timestep, jax.random.split(key, _COMPARED_GAMES)
-        carry, views = jax.vmap(policy.perceive)(keys, play.carry, now.obs, now.first)
+        carry, views = jax.vmap(policy.perceive)(
+            keys, play.carry, now.obs, now.first, now.action_mask
+        )
         dreams = play.games.replace(
             state=DreamState(carry.latent, jnp.zeros(_COMPARED_GAMES, jnp.int32)),
             timestep=now.replace(obs=views, info={}),

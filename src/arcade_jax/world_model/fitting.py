@@ -9,9 +9,8 @@ import numpy as np
 from flax import struct
 from jax import Array
 
-from arcade_jax.envs.env import Tree, blank, bytes_each, size_in_bytes
+from arcade_jax.envs.env import Tree, Weights, blank, bytes_each, size_in_bytes
 from arcade_jax.envs.jax_settings import standard_promotion
-from arcade_jax.learners.algorithm import Inputs
 from arcade_jax.rl import shards
 from arcade_jax.rl.metrics import Mean, Metrics
 from arcade_jax.rl.optimizers import COPIES, Optimizer, Trainable
@@ -27,18 +26,19 @@ _MEASURED_BATCHES = 8
 _GROUPS = 8  # of a batch, at most; a window stays in its group, and so on its device
 
 
-class Split(struct.PyTreeNode):
-    """Packed episodes: those to fit, and those to judge the fit by."""
+class FitInputs(struct.PyTreeNode):
+    """Packed episodes, and the length of the fit."""
 
-    training: Tree  # a `Replay`
-    held_out: Tree
+    replay: Replay  # those to fit
+    held_out: Replay | None  # those to judge the fit by
+    total_updates: Array | np.int32  # int32 []
 
 
 class FitState(struct.PyTreeNode):
     """One seed's fitting."""
 
     updates: Array  # int32 []
-    key: Array
+    key: Array  # key []
     model: Trainable
     last: Windows  # the last batch, as the loss returned it
 
@@ -48,7 +48,7 @@ class FitState(struct.PyTreeNode):
 
 
 class Fit:
-    """The `Learner` of a world model. `inputs.data` is a `Split`."""
+    """The `Algorithm` that fits a world model."""
 
     def __init__(self, model: RSSM) -> None:
         config = model.config
@@ -69,52 +69,53 @@ class Fit:
         }
 
     @standard_promotion()
-    def init(self, key: Array, inputs: Inputs) -> FitState:
+    def init(self, key: Array, inputs: FitInputs | None = None) -> FitState:
         key, weights_key = jax.random.split(key)
         config, model = self.model.config, self.optimizer.init(self.model.init(weights_key))
         row = blank(self.specs, shards.local(config.window_count))
         row = row.replace(first=~row.first)  # so that no loss counts it
         frames = jax.tree.map(lambda leaf: jnp.stack([leaf] * config.window_length), row)
-        memory = self.model.blank(len(row.first)).memory
-        return FitState(jnp.int32(0), key, model, Windows(frames, frames.obs, memory))
+        deter = self.model.blank(len(row.first)).deter
+        return FitState(jnp.int32(0), key, model, Windows(frames, frames.obs, deter))
 
     @standard_promotion()
-    def update(self, state: FitState, inputs: Inputs) -> tuple[FitState, Metrics]:
+    def update(self, state: FitState, inputs: FitInputs) -> tuple[FitState, Metrics]:
         key, sample_key, loss_key = jax.random.split(state.key, 3)
-        windows = self._next_windows(sample_key, inputs.data.training, state.last)
+        windows = self._next_windows(sample_key, inputs.replay, state.last)
         progress = state.updates / inputs.total_updates
         rate = ramp(progress, self.model.config.model_learning_rate, 0, since=0.3)
         rate *= ramp(progress, 0.1, 1, until=_WARM_UP)
 
-        def loss(weights: Tree, windows: Windows) -> tuple[Array, Tree]:
-            return model_loss(weights, self.model, loss_key, windows)
-
-        model, (metrics, windows) = self.optimizer.descend(loss, rate, state.model, windows)
+        gradients, (metrics, windows) = jax.grad(model_loss, has_aux=True)(
+            state.weights, self.model, loss_key, windows
+        )
+        model = self.optimizer.step(state.model, gradients, rate)
         metrics["schedule/model_learning_rate"] = Mean.of(rate)
         return FitState(state.updates + 1, key, model, windows), metrics
 
-    def evaluate(self, key: Array, fitted: Trainable, inputs: Inputs) -> dict[str, Array]:
-        """Quality on held-out episodes. `score` is the mean error one step ahead, negated."""
+    def with_weights(self, state: FitState, weights: Weights) -> FitState:
+        return state.replace(model=state.model.replace(weights=weights))
+
+    def weights(self, state: FitState, inputs: FitInputs) -> Weights:
+        return state.weights
+
+    def evaluate(self, key: Array, weights: Weights, inputs: FitInputs) -> dict[str, Array]:
+        """The model's errors on the held-out episodes."""
         batches = [
-            quality.measure(self.model, fitted.weights, key, inputs.data.held_out)
+            quality.measure(self.model, weights, key, inputs.held_out)
             for key in jax.random.split(key, _MEASURED_BATCHES)
         ]
         totals = jax.tree.map(lambda *values: np.sum(values), *jax.device_get(batches))
-        results = {name: mean.total / mean.weight for name, mean in totals.items() if mean.weight}
-        errors = [value for name, value in results.items() if name.startswith("error_1/obs")]
-        return results | {"score": -np.mean(errors)}
-
-    def export(self, state: FitState, inputs: Inputs) -> Trainable:
-        return Trainable(state.weights, None)
+        return {name: mean.total / mean.weight for name, mean in totals.items() if mean.weight}
 
     def _next_windows(self, key: Array, replay: Replay, last: Windows) -> Windows:
         """Fresh windows, and then the newest of the last batch, which now show the model's guesses.
 
-        A dream feeds the model its own slightly wrong frames. Fitted to exact ones only, it would
-        not know a danger that it has placed a little too far off.
+        This is scheduled sampling. A dream feeds the model its own slightly wrong frames. Fitted to
+        exact ones only, it would not know a danger that it has placed a little too far off.
 
-        Each window starts with the memory that one of the last batch ended with. From a blank, the
-        GRU would never be seen past a window's length, and could drift in a long game.
+        Each window starts with the deterministic state that one of the last batch ended with. From
+        a blank, the GRU would never be seen past a window's length, and could drift in a long game.
         """
         config, groups = self.model.config, shards.local(self.most_shards)
         size = config.window_count // self.most_shards
@@ -132,5 +133,5 @@ class Fit:
             return jnp.concatenate(list(parts), axis=2)[:, :, :size].reshape(old.shape)
 
         frames, shown = jax.tree.map(renew, (fresh, fresh.obs), (last.frames, last.shown))
-        memory = jnp.roll(last.memory.reshape(groups, size, -1), 1, axis=1)
-        return Windows(frames, shown, memory.reshape(last.memory.shape))
+        deter = jnp.roll(last.deter.reshape(groups, size, -1), 1, axis=1)
+        return Windows(frames, shown, deter.reshape(last.deter.shape))

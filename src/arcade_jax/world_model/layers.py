@@ -38,12 +38,12 @@ class Core(nn.Module):
     dtype: DTypeLike
 
     @nn.compact
-    def __call__(self, memory: Array, inputs: Array) -> Array:
-        joined = jnp.concatenate([Stack((self.width,), self.dtype)(inputs), memory], axis=-1)
-        gates = nn.RMSNorm()(dense(3 * memory.shape[-1], self.dtype)(joined))
+    def __call__(self, deter: Array, inputs: Array) -> Array:
+        joined = jnp.concatenate([Stack((self.width,), self.dtype)(inputs), deter], axis=-1)
+        gates = nn.RMSNorm()(dense(3 * deter.shape[-1], self.dtype)(joined))
         reset, candidate, update = jnp.split(gates, 3, axis=-1)
         candidate = jnp.tanh(nn.sigmoid(reset) * candidate)
-        return memory + nn.sigmoid(update - 1) * (candidate - memory)
+        return deter + nn.sigmoid(update - 1) * (candidate - deter)
 
 
 class ImageEncoder(nn.Module):

@@ -48,7 +48,7 @@ def foresee(model: RSSM, weights: Tree, key: Array, frames: Frames) -> tuple[Tre
     ).latents
     latent, scene = at((latents, frames.scene), CONTEXT - 1)
     dreamt = open_loop(model, weights, dream_key, latent, scene, frames.action[CONTEXT:])
-    # The outcome is read from the memory, which has not yet taken in the frame of its own step.
+    # The outcome is read from the deterministic state, which has not yet seen its own frame.
     died = model.outcome(weights, merge_axes(at(latents, np.s_[CONTEXT:]))).died > 0
     return dreamt, died.reshape(frames.died[CONTEXT:].shape) & ~frames.first[CONTEXT:]
 
@@ -92,3 +92,21 @@ def _errors(specs: Tree, guess: Tree, real: Tree) -> dict[str, Array]:
 
 def _distance(spec: Spec, guess: Array, real: Array) -> Array:
     return abs(jnp.float32(guess) - real) if spec.kind == "real" else jnp.float32(guess != real)
+
+
+def describe(row: dict[str, float]) -> str:
+    """A row of the fit's metrics, in one line."""
+
+    def mean(prefix: str) -> float:
+        values = [value for name, value in row.items() if name.startswith(f"eval/{prefix}_1/obs")]
+        return sum(values) / len(values)
+
+    deaths = [
+        f", {name.replace('_', ' ')} {row[f'eval/{name}']:.0%}"
+        for name in ("death_precision", "death_recall")
+        if f"eval/{name}" in row
+    ]
+    return (
+        f"Held-out error one step ahead {mean('error'):.3f} "
+        f"(copying the last frame: {mean('copy_error'):.3f}){''.join(deaths)}"
+    )

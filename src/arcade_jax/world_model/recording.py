@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from flax import struct
 from jax import Array
 
-from arcade_jax.envs.env import TimeStep
+from arcade_jax.envs.env import ActionMask, Observation, Spec, TimeStep, Tree
 from arcade_jax.envs.game import GameEnv
 from arcade_jax.envs.jax_settings import standard_promotion
 from arcade_jax.rl.evaluation import Play
@@ -14,9 +14,19 @@ from arcade_jax.rl.replay import FLAG, Frames, frame_spec
 from arcade_jax.rl.rollout import Games
 
 
+def observed_spec(env: GameEnv) -> Tree:
+    """A `Spec` for each leaf of what `observed` gives."""
+    return observed(env.observation_spec, Spec.classes(2, env.num_actions) if env.masked else None)
+
+
+def observed(obs: Observation, action_mask: ActionMask) -> Tree:
+    """What a model is shown, and so learns to predict. A dream needs the action mask too."""
+    return obs if action_mask is None else {"obs": obs, "action_mask": action_mask}
+
+
 def recorded_spec(env: GameEnv) -> Frames:
     """A `Spec` for each leaf of one recorded frame."""
-    specs = frame_spec(env.observation_spec, env.num_actions)
+    specs = frame_spec(observed_spec(env), env.num_actions)
     return specs.replace(scene=env.game.scene_spec, died=FLAG)
 
 
@@ -49,7 +59,13 @@ class Recording(struct.PyTreeNode):
         now = self.games.timestep
         scene = jax.vmap(env.game.scene)(self.games.state.game) if env.game.scene_spec else None
         frames = Frames(
-            now.obs, self.action, now.reward, now.first, now.terminated, scene, self.died
+            observed(now.obs, now.action_mask),
+            self.action,
+            now.reward,
+            now.first,
+            now.terminated,
+            scene=scene,
+            died=self.died,
         )
         play, action = self.play.step(policy, forced)
         twin = self.twin and self.twin.step(

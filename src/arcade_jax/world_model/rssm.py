@@ -14,7 +14,6 @@ import jax.numpy as jnp
 from flax import struct
 from jax import Array
 
-from arcade_jax.config.schema import WorldConfig
 from arcade_jax.envs.arrays import merge_axes
 from arcade_jax.envs.env import Tree, blank
 from arcade_jax.envs.game import GameEnv
@@ -24,6 +23,8 @@ from arcade_jax.rl.replay import Frames
 from arcade_jax.world_model import likelihoods
 from arcade_jax.world_model.coders import Choice, Decoder, Encoder
 from arcade_jax.world_model.layers import Core, Stack
+from arcade_jax.world_model.recording import observed_spec
+from arcade_jax.world_model.settings import WorldConfig
 
 _UNIFORM_MIX = 0.01
 
@@ -31,8 +32,8 @@ _UNIFORM_MIX = 0.01
 class Latent(struct.PyTreeNode):
     """The model's state."""
 
-    memory: Array  # float32 [..., H]; deterministic
-    sample: Array  # float32 [..., V, K]; one-hot
+    deter: Array  # float32 [..., H]; the deterministic state
+    stoch: Array  # float32 [..., V, K]; the stochastic state, one-hot
     frame: Tree  # the observation: the real one in a posterior, the decoded one in a dream
 
 
@@ -41,7 +42,7 @@ class Filtered(struct.PyTreeNode):
 
     latents: Latent
     posteriors: Array  # log-probabilities of the samples
-    causes: Array  # each step's action and the frame before it, encoded
+    contexts: Array  # each step's action and the frame before it, encoded
     embeddings: Array  # each frame, encoded
 
 
@@ -73,14 +74,14 @@ class RSSM:
 
         latent, action = self.blank(1), jnp.zeros(1, int)
         embedding = start("encoder", latent.frame)
-        cause = _join(embedding, start("choice", latent.frame, action))
-        start("core", latent.memory, _join(latent.sample, cause))
-        start("prior", latent.memory)
-        start("outcome", latent.memory)
-        start("posterior", _join(latent.memory, embedding))
-        for part, clue in [("obs", cause), ("scene", embedding)]:
+        context = _join(embedding, start("choice", latent.frame, action))
+        start("core", latent.deter, _join(latent.stoch, context))
+        start("prior", latent.deter)
+        start("outcome", latent.deter)
+        start("posterior", _join(latent.deter, embedding))
+        for part, given in [("obs", context), ("scene", embedding)]:
             start(
-                part, _join(latent.memory, latent.sample, clue), blank(self.specs[part], 1), action
+                part, _join(latent.deter, latent.stoch, given), blank(self.specs[part], 1), action
             )
         return weights
 
@@ -88,9 +89,9 @@ class RSSM:
         """The state before an episode's first frame."""
         config = self.config
         return Latent(
-            memory=jnp.zeros((count, config.memory_size), jnp.float32),
-            sample=jnp.zeros((count, config.latent_variables, config.latent_classes), jnp.float32),
-            frame=blank(self.env.observation_spec, count),
+            deter=jnp.zeros((count, config.memory_size), jnp.float32),
+            stoch=jnp.zeros((count, config.latent_variables, config.latent_classes), jnp.float32),
+            frame=blank(self.specs["obs"], count),
         )
 
     def embed(self, weights: Tree, frame: Tree) -> Array:
@@ -102,63 +103,63 @@ class RSSM:
         self, weights: Tree, key: Array, latent: Latent, action: Array, obs: Tree, first: Array
     ) -> Latent:
         """Takes in a real frame, and the action that led to it."""
-        cause = self._cause(weights, self.embed(weights, latent.frame), latent.frame, action)
-        noise = _noise(key, latent.sample.shape)
-        inputs = (cause, self.embed(weights, obs), first, noise)
-        return Latent(*self._filter_step(weights, (latent.memory, latent.sample), inputs)[0], obs)
+        context = self._context(weights, self.embed(weights, latent.frame), latent.frame, action)
+        noise = _noise(key, latent.stoch.shape)
+        inputs = (context, self.embed(weights, obs), first, noise)
+        return Latent(*self._filter_step(weights, (latent.deter, latent.stoch), inputs)[0], obs)
 
     @standard_promotion()
     def filter(
-        self, weights: Tree, keys: Array, frames: Frames, memory: Array | None = None
+        self, weights: Tree, keys: Array, frames: Frames, deter: Array | None = None
     ) -> Filtered:
-        """Observes `[T, B]` frames with `[B]` keys, from a blank memory or the one given."""
+        """Observes `[T, B]` frames with `[B]` keys, from a blank state or from `deter`."""
         (steps, count), (obs, action) = frames.first.shape, merge_axes((frames.obs, frames.action))
         embeddings, start = self.embed(weights, obs), self.blank(count)
         # The first frame stands in for the one before it.
         before = jax.tree.map(lambda x: jnp.concatenate([x[:count], x[:-count]]), (embeddings, obs))
-        causes = self._cause(weights, before[0], before[1], action).reshape(steps, count, -1)
+        contexts = self._context(weights, before[0], before[1], action).reshape(steps, count, -1)
         embeddings = embeddings.reshape(steps, count, -1)
-        draw = functools.partial(_noise, shape=(steps, *start.sample.shape[1:]))
+        draw = functools.partial(_noise, shape=(steps, *start.stoch.shape[1:]))
         noise = jax.vmap(draw, out_axes=1)(keys)
-        memories, samples, posteriors = jax.lax.scan(
+        deters, stochs, posteriors = jax.lax.scan(
             functools.partial(self._filter_step, weights),
-            (start.memory if memory is None else memory, start.sample),
-            (causes, embeddings, frames.first, noise),
+            (start.deter if deter is None else deter, start.stoch),
+            (contexts, embeddings, frames.first, noise),
         )[1]
-        return Filtered(Latent(memories, samples, frames.obs), posteriors, causes, embeddings)
+        return Filtered(Latent(deters, stochs, frames.obs), posteriors, contexts, embeddings)
 
     @standard_promotion()
     def imagine(self, weights: Tree, key: Array, latent: Latent, action: Array) -> Latent:
         """Steps forward with no frame to go by."""
-        cause = self._cause(weights, self.embed(weights, latent.frame), latent.frame, action)
-        memory = self._apply(weights, "core", latent.memory, _join(latent.sample, cause))
-        sample = _sample(self.prior(weights, memory), _noise(key, latent.sample.shape))
-        guess = Latent(memory, sample, None)
-        frame = self._likeliest(weights, "obs", guess, cause, latent.frame, action)
+        context = self._context(weights, self.embed(weights, latent.frame), latent.frame, action)
+        deter = self._apply(weights, "core", latent.deter, _join(latent.stoch, context))
+        stoch = _sample(self.prior(weights, deter), _noise(key, latent.stoch.shape))
+        guess = Latent(deter, stoch, None)
+        frame = self._likeliest(weights, "obs", guess, context, latent.frame, action)
         return guess.replace(frame=frame)
 
-    def prior(self, weights: Tree, memory: Array) -> Array:
+    def prior(self, weights: Tree, deter: Array) -> Array:
         """Log-probabilities `[B, V, K]` of the next sample, before its frame is seen."""
-        return self._distribution(self._apply(weights, "prior", memory))
+        return self._distribution(self._apply(weights, "prior", deter))
 
     @standard_promotion()
     def outcome(self, weights: Tree, latent: Latent) -> Outcome:
-        """Reads the memory alone, which holds the last state and the action.
+        """Reads the deterministic state alone, which holds the last state and the action.
 
         A death moves everything at once, so a sample that is drawn variable by variable almost
         never looks like one. Read from the sample, the dream would be a place where nobody dies.
         """
-        logits = self._apply(weights, "outcome", latent.memory)
+        logits = self._apply(weights, "outcome", latent.deter)
         return Outcome(logits[:, 2:], logits[:, 0], logits[:, 1])
 
     def decode(
-        self, weights: Tree, part: str, latent: Latent, clue: Array, last: Tree, action: Array
+        self, weights: Tree, part: str, latent: Latent, context: Array, last: Tree, action: Array
     ) -> Tree:
         """Raw outputs for each leaf of the `obs` or the `scene` that `action` leads to from `last`.
 
-        `clue` is the step's cause for the `obs`, and the embedding of its frame for the `scene`.
+        `context` is the step's own for the `obs`, and the embedding of its frame for the `scene`.
         """
-        return self._apply(weights, part, _join(latent.memory, latent.sample, clue), last, action)
+        return self._apply(weights, part, _join(latent.deter, latent.stoch, context), last, action)
 
     @standard_promotion()
     def scene(self, weights: Tree, latent: Latent, last: Tree, action: Array) -> Tree:
@@ -169,7 +170,7 @@ class RSSM:
     @property
     def specs(self) -> dict[str, Tree]:
         """What the model decodes."""
-        return {"obs": self.env.observation_spec, "scene": self.env.game.scene_spec}
+        return {"obs": observed_spec(self.env), "scene": self.env.game.scene_spec}
 
     @functools.cached_property
     def _parts(self) -> dict[str, nn.Module]:
@@ -195,7 +196,7 @@ class RSSM:
         outputs = self.decode(weights, part, *inputs)
         return jax.tree.map(likelihoods.likeliest, self.specs[part], outputs)
 
-    def _cause(self, weights: Tree, embedding: Array, frame: Tree, action: Array) -> Array:
+    def _context(self, weights: Tree, embedding: Array, frame: Tree, action: Array) -> Array:
         return _join(embedding, self._apply(weights, "choice", frame, action))
 
     def _distribution(self, logits: Array) -> Array:
@@ -206,12 +207,12 @@ class RSSM:
     def _filter_step(
         self, weights: Tree, carry: tuple[Array, Array], inputs: tuple[Array, ...]
     ) -> tuple[tuple[Array, Array], tuple[Array, Array, Array]]:
-        (memory, sample), (cause, embedding, first, noise) = carry, inputs
-        memory = self._apply(weights, "core", memory, _join(sample, cause))
-        memory = jnp.where(first[:, None], 0, memory)
-        posterior = self._distribution(self._apply(weights, "posterior", _join(memory, embedding)))
-        sample = _sample(posterior, noise)
-        return (memory, sample), (memory, sample, posterior)
+        (deter, stoch), (context, embedding, first, noise) = carry, inputs
+        deter = self._apply(weights, "core", deter, _join(stoch, context))
+        deter = jnp.where(first[:, None], 0, deter)
+        posterior = self._distribution(self._apply(weights, "posterior", _join(deter, embedding)))
+        stoch = _sample(posterior, noise)
+        return (deter, stoch), (deter, stoch, posterior)
 
 
 def _join(*arrays: Array) -> Array:

@@ -9,75 +9,70 @@ from typing import Any, cast
 import jax
 import numpy as np
 
-from arcade_jax import terminal
 from arcade_jax.config import overrides
 from arcade_jax.config.schema import Config
+from arcade_jax.envs import levels
 from arcade_jax.envs.arrays import at
+from arcade_jax.envs.env import Weights
+from arcade_jax.envs.factory import build_env
 from arcade_jax.errors import InputError
 from arcade_jax.hardware import cluster
-from arcade_jax.learners.algorithm import Inputs
-from arcade_jax.learners.assembly import build_env, build_model, key_of, with_levels
 from arcade_jax.paths import as_path, put_in_place
 from arcade_jax.rl.policy import Policy
 from arcade_jax.rl.replay import Frames, Replay
-from arcade_jax.storage import checkpoints
+from arcade_jax.storage import checkpoints, migrations
 from arcade_jax.storage.folder import FORMAT_VERSION, RunFolder, SeedFolder, checksum, replace_text
 from arcade_jax.storage.policies import load_policy
+from arcade_jax.training import fine_tuning
 from arcade_jax.training.dashboards import Dashboards
 from arcade_jax.training.runner import Runner
 from arcade_jax.world_model import datasets, quality
-from arcade_jax.world_model.dream_env import DreamParams, find_starts
-from arcade_jax.world_model.fitting import Fit, Split
-from arcade_jax.world_model.rssm import RSSM
+from arcade_jax.world_model.fitting import Fit, FitInputs
+from arcade_jax.world_model.settings import WorldConfig
 
 _HELD_OUT = 0.05
-# These do not shape the model, or do so only through the data, which is hashed itself.
-_NOT_THE_MODELS = {"until", "teacher", "episodes", "noise", "dataset", "horizon", "dream_starts"}
+_OF_THE_FIT = {*WorldConfig.model_fields, "model_updates"} - {"horizon", "dream_starts"}
 
 
 def check(config: Config) -> None:
     """Refuses a dataset or teacher that does not suit the game, before anything is written."""
     env, params = build_env(config.game)
-    if env.frame_stack > 1:
-        raise InputError("frame_stack must be 1 for a frozen model, whose GRU sees the motion")
-    if config.world.dataset:
-        _split(datasets.read_dataset(config.world.dataset, env, params), config)
+    if config.learning.dataset:
+        _split(datasets.read_dataset(config.learning.dataset, env, params), config)
     else:
         _teacher(config)
 
 
 def _teacher(config: Config) -> Policy:
     """The teacher, set to play the config's game."""
-    name, (env, params) = config.world.teacher, build_env(config.game)
+    name, (env, params) = config.learning.teacher, build_env(config.game)
     teacher = load_policy(name)
     if type(teacher.env.game) is not type(env.game):
         raise InputError(f"teacher {name} does not play {config.game.env}")
     for option, value in dataclasses.asdict(cast(Any, teacher.env.game)).items():
         if option not in ("obs", "levels") and value != getattr(env.game, option):
             raise InputError(f"teacher {name} plays with {option}={value}; set the same in options")
-    levels = getattr(env.game, "levels", None)
-    its_env = with_levels(teacher.env, teacher.params, levels)[0] if levels else teacher.env
+    its_env = teacher.env
+    if isinstance(env.game, levels.HasLevels):
+        its_env = levels.with_levels(teacher.env, teacher.params, env.game.levels)[0]
     return teacher.replace(env=dataclasses.replace(its_env, reward=env.reward), params=params)
 
 
 def fit_model(
-    folder: RunFolder, say: Callable[..., None], *, quiet: bool
-) -> Callable[[], DreamParams]:
-    """Runs whichever stages are unfinished. Returns a function that makes the dream from them."""
-    config, model = folder.config, build_model(folder.config)
-    path, stage = folder.path / "data.npz", folder.path / "model"
+    fit: Fit, folder: RunFolder, say: Callable[..., None], *, quiet: bool
+) -> tuple[Weights, Replay]:
+    """Runs whichever stages are unfinished. Returns the model, and the play it was fitted to."""
+    config, path, stage = folder.config, folder.path / "data.npz", folder.path / "model"
     digest = cluster.on_first(lambda: _collect(config, path, say))
-    split = jax.device_put(_split(datasets.read_dataset(path, model.env), config))
+    inputs = jax.device_put(_split(datasets.read_dataset(path, fit.model.env), config))
     if not cluster.on_first(lambda: _find_model(stage, config, digest, say)):
         say("Fitting the world model:", stage)
-        _fit(stage, folder, model, split, quiet=quiet)
+        _fit(fit, inputs, stage, folder, quiet=quiet)
         cluster.on_first(lambda: replace_text(stage / "finished", digest))
 
-    say(terminal.describe_model(SeedFolder(stage).read_metrics()[-1]))
-    shapes = jax.eval_shape(model.init, jax.random.key(0))
-    weights, _ = checkpoints.read(SeedFolder(stage).policy(final=True), shapes)
-    key = key_of(config.run.seed)
-    return lambda: DreamParams(weights, find_starts(model, weights, key, split.training))
+    say(quality.describe(SeedFolder(stage).read_metrics()[-1]))
+    shapes = jax.eval_shape(fit.model.init, jax.random.key(0))
+    return checkpoints.read(migrations.model_weights(stage), shapes)[0], inputs.replay
 
 
 def _find_model(stage: Path, config: Config, digest: str, say: Callable[..., None]) -> bool:
@@ -90,7 +85,7 @@ def _find_model(stage: Path, config: Config, digest: str, say: Callable[..., Non
     usable = (each for each in twins if _is_done(each, config, digest) and _has_weights(each))
     dtype = config.model.compute_dtype  # which a run may change on resuming, and keep its model
     twin = next((e for e in usable if RunFolder.open(e).config.model.compute_dtype == dtype), None)
-    if twin is None or stage.exists():
+    if twin is None or stage.exists() or config.run.init_from:
         return False
     say("Reusing the model of", twin.parent.name)
     draft = stage.with_suffix(".tmp")
@@ -100,15 +95,18 @@ def _find_model(stage: Path, config: Config, digest: str, say: Callable[..., Non
 
 
 def _has_weights(stage: Path) -> bool:
-    return checkpoints.is_whole(SeedFolder(stage).policy(final=True))
+    return checkpoints.is_whole(migrations.model_weights(stage))
 
 
 def _is_done(stage: Path, config: Config, digest: str) -> bool:
     """Whether a stage finished, with the same settings and on data with this hash."""
 
     def settings(config: Config) -> tuple:
-        world = config.world.model_dump(exclude=_NOT_THE_MODELS)
-        return config.run.seed, world
+        return (
+            config.run.seed,
+            config.run.init_from,
+            config.learning.model_dump(include=_OF_THE_FIT),
+        )
 
     if not (stage / "finished").is_file() or (stage / "finished").read_text() != digest:
         return False
@@ -117,7 +115,7 @@ def _is_done(stage: Path, config: Config, digest: str) -> bool:
 
 def _collect(config: Config, path: Path, say: Callable[..., None]) -> str:
     """Makes the dataset if it is not there yet, and returns its hash."""
-    world = config.world
+    world = config.learning
     if world.dataset and not path.exists():
         draft = shutil.copyfile(as_path(world.dataset), path.with_suffix(".tmp"))
         put_in_place(draft, path)
@@ -129,26 +127,25 @@ def _collect(config: Config, path: Path, say: Callable[..., None]) -> str:
     return checksum(path)
 
 
-def _split(frames: Frames, config: Config) -> Split:
+def _split(frames: Frames, config: Config) -> FitInputs:
     """Holds out the last episodes."""
     firsts = np.flatnonzero(frames.first)
     cut = firsts[-max(1, round(_HELD_OUT * len(firsts)))]
-    if min(cut, len(frames.first) - cut) < max(quality.WINDOW, config.world.window_length):
+    if min(cut, len(frames.first) - cut) < max(quality.WINDOW, config.learning.window_length):
         raise InputError(
             "the dataset is too small to hold out whole windows; collect more episodes"
         )
-    return Split(*(Replay.holding(at(frames, part)) for part in np.s_[:cut, cut:]))
+    fitted, held_out = (Replay.holding(at(frames, part)) for part in np.s_[:cut, cut:])
+    return FitInputs(fitted, held_out, np.int32(config.learning.model_updates))
 
 
-def _fit(stage: Path, parent: RunFolder, model: RSSM, split: Split, *, quiet: bool) -> None:
-    learner, updates = Fit(model), model.config.model_updates
-    size = learner.steps_per_update
+def _fit(fit: Fit, inputs: FitInputs, stage: Path, parent: RunFolder, *, quiet: bool) -> None:
+    updates, size = parent.config.learning.model_updates, fit.steps_per_update
     settings = {
         "seeds": 1,
         "total_steps": updates * size,
         "log_every": 25 * size,
         "eval_every": max(updates // 4, 1) * size,
-        "best_by": "score",
         "stop_at_score": None,
     }
     folder = RunFolder(stage, overrides.override(parent.config, settings))
@@ -162,5 +159,8 @@ def _fit(stage: Path, parent: RunFolder, model: RSSM, split: Split, *, quiet: bo
             return None  # the run's own lock covers its stages
 
     cluster.on_first(claim)
+    start = fine_tuning.first_weights(parent)
+    runner = Runner(fit, inputs, folder, first_weights=start and start["model"])
     with Dashboards(folder) as dashboards:
-        Runner(learner, Inputs(None, np.int32(updates), split), folder).run(dashboards, quiet=quiet)
+        runner.run(dashboards, quiet=quiet)
+    checkpoints.save(stage / "weights", runner.latest_weights(0), {}, keep=1)

@@ -4,6 +4,8 @@ from typing import Any
 
 from arcade_jax.config.preset import Preset
 
+FLAGS = {"difficulty": "The game's difficulty, from 0 to 3."}
+
 _PACMAN = Preset(
     "Pac-Man at difficulty 2, from features",
     dict(

@@ -4,25 +4,27 @@ import dataclasses
 import functools
 import os
 from collections.abc import Sequence
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from arcade_jax.envs.arrays import look_up, once
 from arcade_jax.envs.env import Tree
-from arcade_jax.envs.game import Game, Status
+from arcade_jax.envs.game import Baseline, Controls, Game, Status
 from arcade_jax.envs.jax_settings import methods_in_32_bits
 from arcade_jax.envs.params import Params, setting, whole_option
 from arcade_jax.envs.randomness import uniform
 from arcade_jax.errors import InputError, require_known
 from arcade_jax.games.platformer import bank, catalogue, controls, drawing, pixels, rules, view
+from arcade_jax.games.platformer import baseline as scripted
 from arcade_jax.games.platformer.bank import Bank
 from arcade_jax.games.platformer.batching import batch_last
 from arcade_jax.games.platformer.kinds import PIXEL_BITS, ROWS, SCREEN_COLUMNS, START_X, TILE_BITS
-from arcade_jax.games.platformer.state import DIED, FINISHED, PLAYING, State, World
+from arcade_jax.games.platformer.state import DIED, FINISHED, FRAMES_PER_TICK, PLAYING, State, World
 
 FRAMES_PER_SECOND = 60
 MAX_FRAME_SKIP = 16
@@ -70,6 +72,10 @@ class Platformer(Game):
     actions: int = 12
     frame_skip: int = 4
 
+    suite: ClassVar = {"sticky": (0.0, 0.25)}
+    agent_options = ("actions",)
+    baseline = Baseline(scripted.act, scripted.OPTIONS)
+
     def __post_init__(self) -> None:
         require_known("platformer obs", self.obs, _OBSERVATIONS)
         if not (isinstance(self.actions, int | np.integer) and self.actions in controls.SUBSETS):
@@ -92,7 +98,8 @@ class Platformer(Game):
         """In the order of the bank, of `level_weights` and of `info["level"]`."""
         return self._loaded[0]
 
-    def portable(self, levels: Sequence[str]) -> tuple[str, ...]:
+    @staticmethod
+    def portable(levels: Sequence[str]) -> tuple[str, ...]:
         return tuple(map(catalogue.portable, levels))
 
     @property
@@ -143,6 +150,13 @@ class Platformer(Game):
 
     def time_limit(self, state: State, params: PlatformerParams) -> Array:
         return params.max_steps
+
+    def longest_episode(self, params: PlatformerParams) -> ArrayLike:
+        return jnp.minimum(params.max_steps, -(-params.clock * FRAMES_PER_TICK // self.frame_skip))
+
+    @property
+    def controls(self) -> Controls:
+        return Controls(self.action_names, options={"frame_skip": 1}, params={"sticky": 0.0})
 
     def observe(self, state: State) -> Tree:
         return _OBSERVATIONS[self.obs].observe(state)

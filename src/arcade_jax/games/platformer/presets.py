@@ -2,6 +2,8 @@
 
 from arcade_jax.config.preset import Preset
 
+FLAGS = {"sticky": "The probability that a frame repeats the last action."}
+
 _LEVEL = Preset(
     "One platformer level, from tiles",
     dict(

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from typing import Literal
+from typing import ClassVar, Literal
 
 import jax
 import jax.numpy as jnp
@@ -11,11 +11,12 @@ from flax import struct
 from jax import Array
 
 from arcade_jax.envs.env import Spec
-from arcade_jax.envs.game import Game, Status
+from arcade_jax.envs.game import Baseline, Controls, Game, Status
 from arcade_jax.envs.jax_settings import methods_in_32_bits
 from arcade_jax.envs.params import Params, setting, whole_option
 from arcade_jax.envs.randomness import random_word, uniform
 from arcade_jax.errors import require_known
+from arcade_jax.games.pong import baseline as scripted
 from arcade_jax.games.pong import features, memory, picture, pixels, rules
 
 FRAMES_PER_SECOND = 60
@@ -60,6 +61,9 @@ class Pong(Game):
     size: int = 84
 
     default_params = PongParams()
+    suite: ClassVar = {"difficulty": (0, 1, 2, 3), "mode": (0, 1), "sticky": (0.0, 0.25)}
+    agent_options = ("size",)
+    baseline = Baseline(scripted.act, scripted.OPTIONS)
 
     def __post_init__(self) -> None:
         require_known("pong obs", self.obs, ("state", "pixels"))
@@ -124,6 +128,12 @@ class Pong(Game):
 
     def time_limit(self, state: PongState, params: PongParams) -> int:
         return rules.FRAME_LIMIT // self.frame_skip
+
+    @property
+    def controls(self) -> Controls:
+        # The actions are named for a joystick, whose right is the paddle's up.
+        buttons = ("noop", "fire", "up", "down", "up+fire", "down+fire")
+        return Controls(buttons, options={"frame_skip": 1}, params={"sticky": 0.0})
 
     def observe(self, state: PongState) -> Array:
         if self.obs == "state":

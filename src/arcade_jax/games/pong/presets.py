@@ -4,6 +4,12 @@ from typing import Any
 
 from arcade_jax.config.preset import Preset
 
+FLAGS = {
+    "difficulty": "The game's difficulty, from 0 to 3.",
+    "mode": "Pong: the game's mode, 0 or 1.",
+    "sticky": "The probability that a frame repeats the last action.",
+}
+
 _PONG_SHARED: dict[str, Any] = dict(
     env="pong",
     obs="state",
@@ -55,7 +61,6 @@ _PONG_DREAM = Preset(
     | dict(
         learner="dream",
         curriculum="none",
-        stages=(),
         teacher="pong-ppo",
         episodes=500,
         noise=(0.05, 0.1, 0.2, 0.35, 0.6),
@@ -148,7 +153,6 @@ _PONG_REFERENCE = Preset(
 _DIRECT: dict[str, Any] = dict(
     difficulty=3,
     curriculum="none",
-    stages=(),
     total_steps=25_000_000,
     greedy=False,
     eval_every=500_000,
@@ -182,6 +186,7 @@ _PONG_DQN = Preset(
         rollout_steps=8,
         minibatches=4,
         batch_size=256,
+        replay_capacity=100_000,
         optimizer="muon",
         learning_rate=2e-3,
         learning_rate_anneal=0.8,

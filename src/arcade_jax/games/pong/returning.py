@@ -6,11 +6,13 @@ from typing import Literal
 import jax.numpy as jnp
 from flax import struct
 from jax import Array
+from jax.typing import ArrayLike
 
 from arcade_jax.envs.env import Spec
-from arcade_jax.envs.game import Game, Status
+from arcade_jax.envs.game import Baseline, Controls, Game, Status
 from arcade_jax.envs.jax_settings import methods_in_32_bits
 from arcade_jax.envs.params import setting
+from arcade_jax.games.pong import baseline as scripted
 from arcade_jax.games.pong import picture, rules, thumbnail
 from arcade_jax.games.pong.game import Pong, PongParams, PongState
 
@@ -33,6 +35,11 @@ class PongReturnState(struct.PyTreeNode):
     balls: Array  # int32 []; in the whole episode
 
 
+def _scripted(key: Array, obs: Array) -> Array:
+    """Pong's rule, whose actions for up and down come one later than these."""
+    return jnp.maximum(scripted.act(key, obs) - 1, 0)
+
+
 @methods_in_32_bits
 @dataclasses.dataclass(frozen=True)
 class PongReturn(Game):
@@ -48,6 +55,8 @@ class PongReturn(Game):
 
     action_names = ("stay", "up", "down")
     default_params = PongReturnParams()
+    suite = Pong.suite
+    baseline = Baseline(_scripted, scripted.OPTIONS)
 
     def __post_init__(self) -> None:
         checked = Pong(self.obs, self.frame_skip)
@@ -89,6 +98,13 @@ class PongReturn(Game):
 
     def time_limit(self, state: PongReturnState, params: PongReturnParams) -> Array:
         return -(-state.balls * params.frames_per_ball // self.frame_skip)
+
+    def longest_episode(self, params: PongReturnParams) -> ArrayLike:
+        return -(-params.balls * params.frames_per_ball // self.frame_skip)
+
+    @property
+    def controls(self) -> Controls:
+        return dataclasses.replace(self._pong.controls, buttons=self.action_names)
 
     def observe(self, state: PongReturnState) -> Array:
         if self.obs == "pixels":

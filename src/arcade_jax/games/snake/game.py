@@ -5,13 +5,15 @@ from typing import Literal
 
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
 
 from arcade_jax.envs.env import Tree
-from arcade_jax.envs.game import Game, Status
+from arcade_jax.envs.game import Baseline, Controls, Game, Status
 from arcade_jax.envs.jax_settings import methods_in_32_bits
 from arcade_jax.envs.params import whole_option
 from arcade_jax.envs.randomness import random_word
 from arcade_jax.errors import InputError, require_known
+from arcade_jax.games.snake import baseline as scripted
 from arcade_jax.games.snake import drawing, egocentric, features, grid, pixels, rules
 from arcade_jax.games.snake.rules import SnakeParams, State
 
@@ -42,6 +44,8 @@ class Snake(Game):
     view: int = 9
 
     default_params = SnakeParams()
+    agent_options = ("view", "actions")
+    baseline = Baseline(scripted.act, scripted.OPTIONS)
 
     def __post_init__(self) -> None:
         require_known("snake obs", self.obs, ("egocentric", "features", "grid", "pixels"))
@@ -85,6 +89,14 @@ class Snake(Game):
 
     def time_limit(self, state: State, params: SnakeParams) -> Array:
         return state.fed_at + params.patience * self.size**2
+
+    def longest_episode(self, params: SnakeParams) -> ArrayLike:
+        cells = self.size**2
+        return (cells - rules.STARTING_LENGTH) * cells * params.patience
+
+    @property
+    def controls(self) -> Controls:
+        return Controls(self.action_names, heading="right" if self.actions == "absolute" else None)
 
     def observe(self, state: State) -> Tree:
         if self.obs == "egocentric":

@@ -4,6 +4,8 @@ from typing import Any
 
 from arcade_jax.config.preset import Preset
 
+FLAGS: dict[str, str] = {}
+
 _SNAKE: dict[str, Any] = dict(
     env="snake",
     params=dict(food_reward=1, death_reward=-1, step_reward=0),

@@ -1,0 +1,48 @@
+"""The settings of a world model and its dreams."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from arcade_jax.config.settings import Count, Fraction, Settings, Size, Sizes, Structural, Weight
+
+
+class WorldConfig(Settings):
+    """The world model of the learners dream and dream-online."""
+
+    memory_size: Structural[Size] = 64
+    """The size of the deterministic state, which is the width of the GRU."""
+    latent_variables: Structural[Annotated[Count, Field(le=1024)]] = 4
+    """How many categorical variables the stochastic state holds."""
+    latent_classes: Structural[Annotated[Count, Field(le=256)]] = 8
+    """The classes of each."""
+    model_hidden: Structural[Annotated[Size, Field(ge=2)]] = 128
+    """The width of the model's dense layers."""
+    model_channels: Structural[Annotated[Sizes, Field(min_length=1)]] = (32, 64, 64)
+    """For images: the channels of each convolution."""
+    reward_bins: Structural[Annotated[Size, Field(ge=3)]] = 63
+    """Bins of the predicted reward."""
+    window_length: Annotated[Size, Field(ge=2)] = 10
+    """Frames in each window that it is fitted to."""
+    window_count: Size = 96
+    """Windows in each gradient step."""
+    death_weight: Annotated[float, Field(gt=0)] = 1.0
+    """A window that holds a lost life is drawn this many times as often as another."""
+    model_learning_rate: Weight = 4e-3
+    """Its rate, with Muon. It falls to 0 over the last 70% of the steps."""
+    real_weight: Weight = 6.0
+    """The weight of the absolute error of a real-valued observation, scaled to [-1, 1]."""
+    motion_weight: Weight = 10.0
+    """The extra weight of a real-valued image's pixels that have just changed."""
+    outcome_weight: Weight = 20.0
+    """The weight of the losses on reward, ending and death."""
+    representation_weight: Weight = 0.3
+    """The weight of the representation loss, KL(posterior || stopped prior)."""
+    free_nats: Weight = 0.1
+    """A KL below this costs nothing."""
+    reshown_share: Fraction = 0.5
+    """Scheduled sampling: the share of windows that are fitted again, on its own predictions."""
+    horizon: Size = 15
+    """Steps in a dream."""
+    dream_starts: Count = 200_000
+    """How many states of real play the dreams set out from."""
