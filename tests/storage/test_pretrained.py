@@ -8,23 +8,29 @@ from arcade_jax.storage import checkpoints
 SHIPPED = pretrained.policies()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "params", "measure", "least"),
+    ("name", "params", "episodes", "measure", "reported"),
     [
-        ("pacman-ppo", {}, "success_rate", 0.98),
-        ("pacman-ppo-arcade", {}, "levels_cleared_mean", 9),
-        ("pong-ppo", {"difficulty": 3}, "score_mean", 18.5),
-        ("pong-ppo-pixels", {}, "score_mean", 19),
-        ("pacman-dream", {}, "progress_mean", 220 / 244),
-        ("pong-dream", {}, "score_mean", 10),
-        ("pong-dqn", {}, "score_mean", 9.5),
-        ("snake-dqn", {}, "score_mean", 20.3),
-        ("snake-ppo", {}, "success_rate", 0.85),
-        ("platformer-ppo", {}, "success_rate", 0.9),
+        ("pacman-ppo", {}, 1000, "success", 0.9992),
+        ("pacman-ppo-arcade", {}, 100, "score", 39_087),
+        ("pong-ppo", {"difficulty": 3}, 100, "score", 20.6),
+        ("pong-ppo-pixels", {}, 50, "score", 19.8),
+        ("pacman-dream", {}, 200, "success", 0.715),
+        ("pong-dream", {}, 50, "score", 18.3),
+        ("pong-dqn", {}, 1000, "score", 9.82),
+        ("snake-dqn", {}, 1000, "score", 23.6),
+        ("snake-ppo", {}, 400, "success", 0.917),
     ],
 )
-def test_a_shipped_policy_still_plays_well(name, params, measure, least):
-    assert arcade_jax.evaluate(name, episodes=50, **params)[measure] >= least
+def test_a_shipped_policy_scores_what_the_results_say(name, params, episodes, measure, reported):
+    """The reported figure is a sample's too, so the interval is widened by half."""
+    low, high = arcade_jax.evaluate(name, episodes=episodes, **params)[f"{measure}_ci95"]
+    assert low - (high - low) / 4 <= reported <= high + (high - low) / 4
+
+
+def test_the_shipped_platformer_policy_clears_every_level():
+    assert arcade_jax.evaluate("platformer-ppo", episodes=640)["levels_cleared"] == 32
 
 
 @pytest.mark.parametrize("name", ["pong-ppo", "pong-ppo-pixels"])
