@@ -195,7 +195,9 @@ jax.devices()
 
 def host():
     handlers = [signal.getsignal(number) for number in signal.valid_signals()]
-    return dict(jax.config.values), dict(os.environ), list(logging.root.handlers), handlers, (
+    libraries_own = dict.fromkeys(["PYGAME_HIDE_SUPPORT_PROMPT", "CRC32C_SW_MODE", "WANDB_SERVICE"])
+    variables = dict(os.environ) | libraries_own
+    return dict(jax.config.values), variables, list(logging.root.handlers), handlers, (
         logging.root.level, sys.unraisablehook, get_ts_context().spec.to_json()
     )
 
