@@ -141,7 +141,7 @@ def gradient(preset: str, *, in_scan: bool, batch: int, steps: int = 2) -> Resul
         blank(made.observation_spec, 1),
     )
 
-    def descend(weights: Tree, obs: Tree) -> Tree:
+    def gradient_step(weights: Tree, obs: Tree) -> Tree:
         def loss(weights: Tree) -> jax.Array:
             logits, value = network.run(weights, obs)
             return (logits**2).mean() + (value**2).mean()
@@ -149,8 +149,13 @@ def gradient(preset: str, *, in_scan: bool, batch: int, steps: int = 2) -> Resul
         return jax.tree.map(lambda w, g: w - 1e-4 * g, weights, jax.grad(loss)(weights))
 
     def scanned(weights: Tree, obs: Tree) -> Tree:
-        return jax.lax.scan(lambda w, _: (descend(w, obs), None), weights, length=steps)[0]
+        return jax.lax.scan(lambda w, _: (gradient_step(w, obs), None), weights, length=steps)[0]
 
-    step = jax.jit(scanned if in_scan else descend, compiler_options=devices.compiler_options())
+    step = jax.jit(
+        scanned if in_scan else gradient_step, compiler_options=devices.compiler_options()
+    )
     result = measure(lambda: step(weights, obs), batch * (steps if in_scan else 1))
-    return result | {"unit": "samples", "flop_each": count_flop(descend, weights, obs) / batch}
+    return result | {
+        "unit": "samples",
+        "flop_each": count_flop(gradient_step, weights, obs) / batch,
+    }

@@ -95,12 +95,12 @@ class Pong(Game):
     ) -> tuple[PongState, Array]:
         # Once a frame takes the new action, repeating it changes nothing. So the old one lasts
         # through n frames with probability sticky**n, and one draw decides the whole step.
-        luck = uniform(key)
+        sample = uniform(key)
         chances = jnp.stack([params.sticky ** (n + 1) for n in range(self.frame_skip)])
 
         def play_frame(state: PongState, chance: Array) -> tuple[PongState, None]:
             console = state.console
-            console = rules.step(console, jnp.where(luck < chance, console.action, action))
+            console = rules.step(console, jnp.where(sample < chance, console.action, action))
             before = state.now if self._pools else None
             return state.replace(now=memory.pack(console), before=before), None
 

@@ -108,16 +108,16 @@ def turn(heading: Array, action: Array) -> Array:
     return look_up(_TURNS, heading, action)
 
 
-def reset(size: int, luck: Array) -> State:
+def reset(size: int, bits: Array) -> State:
     """A snake lying anywhere along a row and facing right, and food on any other cell.
 
     Args:
         size: The side of the board.
-        luck: 32 random bits.
+        bits: 32 random bits.
     """
-    luck, y = _draw(luck, size)
-    luck, tail_x = _draw(luck, size - STARTING_LENGTH + 1)
-    _, food = _draw(luck, size**2 - STARTING_LENGTH)
+    bits, y = _draw(bits, size)
+    bits, tail_x = _draw(bits, size - STARTING_LENGTH + 1)
+    _, food = _draw(bits, size**2 - STARTING_LENGTH)
     tail = once(y * size + tail_x)
     dtype = np.min_scalar_type(size**2)
     from_tail = np.arange(1, size**2 + 1, dtype=dtype) - tail.astype(dtype)  # It wraps.
@@ -139,20 +139,20 @@ def reset(size: int, luck: Array) -> State:
     )
 
 
-def step(state: State, heading: Array, luck: Array, params: SnakeParams) -> tuple[State, Array]:
+def step(state: State, heading: Array, bits: Array, params: SnakeParams) -> tuple[State, Array]:
     """Moves one cell, and returns the new state and the reward."""
     state = _move_head(state, heading)
     ate = once(state.head == state.food)
     state = _move_body(state, ate)
-    state = _replace_food(state, ate, luck)
+    state = _replace_food(state, ate, bits)
     reward = jnp.where(ate, params.food_reward, params.step_reward)
     return state, jnp.where(state.crashed, params.death_reward, reward)
 
 
-def _draw(luck: Array, count: int) -> tuple[Array, Array]:
-    """Returns the luck that is left, and a number below `count`."""
-    luck, number = jnp.divmod(luck, np.uint32(count))
-    return luck, number.astype(jnp.int32)
+def _draw(bits: Array, count: int) -> tuple[Array, Array]:
+    """Returns the bits that are left, and a number below `count`."""
+    bits, number = jnp.divmod(bits, np.uint32(count))
+    return bits, number.astype(jnp.int32)
 
 
 def _move_head(state: State, heading: Array) -> State:
@@ -187,10 +187,10 @@ def _before_tail(state: State) -> Array:
     return found
 
 
-def _replace_food(state: State, ate: Array, luck: Array) -> State:
+def _replace_food(state: State, ate: Array, bits: Array) -> State:
     """Puts food that was eaten on any free cell, each as likely as the others."""
     choices = jnp.maximum(state.size**2 - state.length, 1).astype(jnp.uint32)
-    food = bitboard.nth(state.free, luck % choices)
+    food = bitboard.nth(state.free, bits % choices)
     return state.replace(
         food=jnp.where(ate & ~state.won, food, state.food),
         fed_at=jnp.where(ate, state.steps, state.fed_at),
