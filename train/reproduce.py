@@ -26,6 +26,18 @@ def trained(preset: str, seeds: str, flags: str = "", then: str = "") -> list[st
 
 IN_ALE = "eval RUN --ale --seed 100"
 CONSTANT = "--learning-rate 1e-3 --learning-rate-anneal 0 --epsilon-anneal 0.033 --eval-every 5e5"
+BASELINE_GAMES = [
+    "pacman",
+    "pacman --options masked=true",
+    "pacman --difficulty 3",
+    "pong --params noop_max=30 --episodes 100",
+    "pong --params noop_max=30 --episodes 100 --difficulty 3",
+    "pong-return",
+    "snake",
+    "platformer --levels 1-1",
+    "platformer --episodes 3200",
+    "platformer --levels generated:count=250:seed=7",
+]
 CPU = {
     "pacman-ppo": trained("pacman-ppo", "1 2 3"),
     "pong-ppo": trained("pong-ppo", "1 2 3"),
@@ -48,6 +60,14 @@ CPU = {
     "online": trained("pacman-dream-online", "11 12 13 14 15")
     + trained("pacman-ppo-few-steps", "11", "--seeds 5"),
     "study": ["pong_study.py --out pong-study"],
+    "baselines": [
+        *(
+            f"eval {player} --seed 100 --env {game}"
+            for game in BASELINE_GAMES
+            for player in ("random", "scripted")
+        ),
+        *trained("pacman-ppo", "1", "--options masked=true"),
+    ],
     "shipped": [
         "eval pacman-ppo --seed 100 --episodes 10000",
         "eval pacman-ppo-arcade --seed 100",
