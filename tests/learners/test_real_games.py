@@ -1,7 +1,7 @@
 """Each learner reaches a score in a short run of each game.
 
-Random play eats a fifth of Pac-Man's dots, loses Pong by 20, eats no food in Snake, and gets a
-fifth of the way through the platformer's first level.
+Random play eats a seventh of Pac-Man's dots, loses Pong by 20, eats no food in Snake, and gets a
+tenth of the way through the platformer's first level.
 """
 
 import pytest

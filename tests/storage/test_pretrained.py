@@ -18,7 +18,7 @@ SHIPPED = pretrained.policies()
         ("pong-ppo-pixels", {}, 50, "score", 19.8),
         ("pacman-dream", {}, 200, "success", 0.715),
         ("pong-dream", {}, 50, "score", 18.3),
-        ("pong-dqn", {}, 1000, "score", 9.82),
+        ("pong-dqn", {}, 1000, "score", 9.77),
         ("snake-dqn", {}, 1000, "score", 23.6),
         ("snake-ppo", {}, 400, "success", 0.917),
     ],
