@@ -35,11 +35,11 @@ def save_policy(policy: Policy, out: str | Path) -> Path:
     ours = checkpoints.saved(out) and checkpoints.read_record(out).get("saved_by") == "save_policy"
     if not ours and (out.is_file() or any(out.glob("*"))):
         raise InputError(f"{out} already exists, and is not a saved policy; choose another folder")
-    config = _as_it_plays(policy, policy.config)
-    if difference := misfit(policy.weights, learner_of(config)):
+    if difference := misfit(policy.weights, learner_of(policy.config)):
         raise InputError(
-            f"these are not the weights of one {config.run.learner} policy: {difference}"
+            f"these are not the weights of one {policy.config.run.learner} policy: {difference}"
         )
+    config = _as_it_plays(policy, policy.config)
     # How long it was trained, and by what loop, is not known here.
     _save(out, jax.device_get(policy.weights), config, {"saved_by": "save_policy"})
     return out
