@@ -33,8 +33,8 @@ class FunctionPolicy(Policy):
         """
         no_network: Any = None
         policy = cls(None, params, env, no_network, True, None, _OnHost(act) if host else act)
-        now = jax.device_get(jax.jit(env.reset)(key_of(0), params)[1]) if host else None
-        if now is not None:
+        if host:
+            now = jax.device_get(jax.jit(env.reset)(key_of(0), params)[1])
             _require_action(
                 np.asarray(_call(act, np.random.default_rng(0), now.obs, now.action_mask))
             )
