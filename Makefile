@@ -1,6 +1,7 @@
 # Each target first creates .venv and installs the pinned packages, if that has not been done.
 
-PYTHON ?= python3
+# The Python of .python-version where it is installed. It is the newest that ale-py is built for.
+PYTHON ?= $(shell python$$(cat .python-version) -c 'import sys; print(sys.executable)' 2>/dev/null || echo python3)
 PRESET ?=
 OBS ?= state
 ARGS ?=
@@ -69,11 +70,11 @@ bench: $(VENV)/installed-dev $(PEERS)/installed
 
 # Pins the newest versions that pyproject.toml allows, for every supported Python.
 constraints: $(BIN)/uv
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --upgrade \
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.12 --all-extras --upgrade \
 		--no-annotate --no-header pyproject.toml --output-file constraints.txt
 
 $(BIN)/uv:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11+ is needed: set PYTHON=")'
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 12) or sys.exit("Python 3.12+ is needed: set PYTHON=")'
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet uv
 

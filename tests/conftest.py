@@ -1,4 +1,3 @@
-import importlib.metadata
 import os
 
 import hypothesis
@@ -10,11 +9,8 @@ os.environ["JAX_PLATFORMS"] = os.environ.get("TEST_PLATFORM", "cpu")
 os.environ["JAX_NUM_CPU_DEVICES"] = "4"
 os.environ["IMAGEIO_FFMPEG_NO_PREVENT_SIGINT"] = "1"  # or imageio forks beside JAX's threads
 
-# Tests spend most of their time compiling. This shortens it; JAX 0.12 has dropped the first flag.
-if importlib.metadata.version("jax").startswith("0.10."):
-    os.environ["XLA_FLAGS"] = (
-        "--xla_cpu_use_fusion_emitters=false --xla_backend_optimization_level=1"
-    )
+# Tests spend most of their time compiling, which this shortens.
+os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=1"
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25)
 hypothesis.settings.load_profile("seeded")

@@ -32,13 +32,16 @@ def at(tree: Any, index: Any) -> Any:
     return jax.tree.map(lambda leaf: leaf[index], tree)
 
 
-def once(value: Array) -> Array:
+def once(value: ArrayLike) -> Array:
     """Returns `value`, computed one time however many others depend on it.
 
     XLA on a CPU copies a chain of cheap operations into each of its consumers, so a flag such as
-    "died" would be worked out again for every field of the state. It never copies a reduction.
-    (`lax.optimization_barrier` does this job only in JAX releases after 0.10.)
+    "died" would be worked out again for every field of the state. A barrier stops that from
+    JAX 0.11 on. Earlier releases, such as Colab's, ignore it, but never copy a reduction.
     """
+    value = jnp.asarray(value)
+    if jax.__version_info__ >= (0, 11):
+        return jax.lax.optimization_barrier(value)
     if jnp.ndim(value):
         return jnp.broadcast_to(value[..., None], (*value.shape, 2)).max(axis=-1)
     # With no batch, XLA would see through a reduction of copies of a scalar.

@@ -8,16 +8,12 @@ import contextlib
 import functools
 import inspect
 from collections.abc import Callable, Iterator
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import jax
 import jax.experimental
 
 _enable_x64 = getattr(jax if jax.__version_info__ >= (0, 8) else jax.experimental, "enable_x64")  # noqa: B009
-
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
-_Class = TypeVar("_Class", bound=type)
 
 
 @contextlib.contextmanager
@@ -27,11 +23,13 @@ def standard_promotion() -> Iterator[None]:
         yield
 
 
-def in_32_bits(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+def in_32_bits[**Arguments, Result](
+    function: Callable[Arguments, Result],
+) -> Callable[Arguments, Result]:
     """Runs a function under standard promotion and with 64-bit mode off, as are its arguments."""
 
     @functools.wraps(function)
-    def wrapped(*arguments: Any, **keywords: Any) -> _Result:
+    def wrapped(*arguments: Any, **keywords: Any) -> Result:
         with standard_promotion(), _enable_x64(False):
             arguments, keywords = jax.tree.map(_narrowed, (arguments, keywords))
             return function(*arguments, **keywords)
@@ -39,7 +37,7 @@ def in_32_bits(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, 
     return wrapped
 
 
-def methods_in_32_bits(cls: _Class) -> _Class:
+def methods_in_32_bits[Class: type](cls: Class) -> Class:
     """Applies `in_32_bits` to each public method that a class itself defines."""
     for name, member in list(vars(cls).items()):
         if inspect.isfunction(member) and not name.startswith("_"):

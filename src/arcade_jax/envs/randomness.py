@@ -14,7 +14,7 @@ def random_word(key: Array, stream: int = 0) -> Array:
     already unique, so mixing its words with MurmurHash3's finaliser is enough for a game, and
     gives the same bits on every device.
     """
-    word = np.uint32(0x9E3779B9 * (stream + 1) % 2**32)
+    word = jnp.uint32(0x9E3779B9 * (stream + 1) % 2**32)
     for part in jax.random.key_data(key):
         word ^= part
         word = (word ^ (word >> 16)) * np.uint32(0x85EBCA6B)

@@ -4,7 +4,7 @@ import itertools
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import jax
 import numpy as np
@@ -23,7 +23,7 @@ from arcade_jax.rl.evaluation import play_episodes
 from arcade_jax.rl.policy import Policy
 from arcade_jax.storage.policies import load_policy
 
-Player: TypeAlias = Policy | str | Path | Callable[..., Any]
+type Player = Policy | str | Path | Callable[..., Any]
 
 _CLEARED = 0.8  # the success rate at which a level counts as cleared
 _FRESH = 2**31 - 1  # training folds smaller numbers into its seed

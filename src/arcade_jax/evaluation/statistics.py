@@ -4,13 +4,13 @@ An interval is `[low, high]`, or `[None, None]` if the samples cannot give one.
 """
 
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import scipy  # it loads `stats`, which is slow, on first use
 from numpy.typing import ArrayLike
 
-Interval: TypeAlias = list[float | None]
+type Interval = list[float | None]
 
 _ALPHA = 0.05
 _ROUNDING = 1e-12  # samples whose relative range is within this are identical

@@ -1,7 +1,6 @@
 """Scoring a policy on whole episodes."""
 
 import functools
-from typing import TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -16,7 +15,7 @@ from arcade_jax.envs.jax_settings import standard_promotion
 from arcade_jax.rl.policy import Policy
 from arcade_jax.rl.rollout import Games
 
-Episodes: TypeAlias = dict[str, Array]
+type Episodes = dict[str, Array]
 """`score`, `success` and the rest of `Games.outcome`, each with one entry an episode."""
 
 

@@ -1,7 +1,5 @@
 """Weighted means that add up across steps, minibatches and updates."""
 
-from typing import TypeAlias
-
 import jax
 import jax.numpy as jnp
 from flax import struct
@@ -49,7 +47,7 @@ def moments(values: Array, mask: Array) -> tuple[Array, Array, Array]:
     return weight, mean, within + between
 
 
-Metrics: TypeAlias = dict[str, Mean]
+type Metrics = dict[str, Mean]
 
 
 def combine(stacked: Metrics) -> Metrics:

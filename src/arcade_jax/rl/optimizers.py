@@ -1,7 +1,6 @@
 """Gradient steps. The learner gives the rate of each, by its own schedule."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -16,7 +15,7 @@ from arcade_jax.errors import InputError
 from arcade_jax.rl import shards
 from arcade_jax.rl.metrics import Mean, Metrics
 
-Loss: TypeAlias = Callable[[Weights, Tree], tuple[Array, dict[str, Array]]]
+type Loss = Callable[[Weights, Tree], tuple[Array, dict[str, Array]]]
 """From weights and a batch to each sample's loss, `[B]`, and metrics, each `[B]` too."""
 
 COPIES = 4  # of the weights in training: themselves, their gradients, and two moments

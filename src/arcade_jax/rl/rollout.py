@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable, Collection
-from typing import TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -15,10 +14,10 @@ from arcade_jax.envs.randomness import uniform
 from arcade_jax.rl import shards
 from arcade_jax.rl.metrics import Mean, Metrics
 
-ParamsOf: TypeAlias = Callable[[Array], Tree]
+type ParamsOf = Callable[[Array], Tree]
 """Gives the params of the env with a given index."""
 
-Act: TypeAlias = Callable[[Array, Tree, TimeStep], tuple[Tree, Array, Tree]]
+type Act = Callable[[Array, Tree, TimeStep], tuple[Tree, Array, Tree]]
 """`(uniform, memory, timestep) -> (memory, action, record)`, with a uniform sample for each env."""
 
 _AGENTS_STREAM = 1000

@@ -8,7 +8,7 @@ import json
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from arcade_jax.config import files
 from arcade_jax.config.schema import Config
@@ -19,7 +19,7 @@ from arcade_jax.storage import locking, migrations
 FORMAT_VERSION = 2
 _DRAFT = "run.json.tmp"
 
-Change: TypeAlias = dict[str, Any]
+type Change = dict[str, Any]
 """`env_steps`, at which it was made; and `from` and `to`, which map settings to their values."""
 
 

@@ -5,15 +5,15 @@ import json
 import os
 import time
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from arcade_jax.storage import locking
 from arcade_jax.storage.folder import RunFolder, SeedFolder, replace_text
 from arcade_jax.training.dashboards import Dashboards
 
-Row: TypeAlias = dict[str, float]
+type Row = dict[str, float]
 """Metrics by name, with `env_steps`."""
-Callback: TypeAlias = Callable[[Row], Any]
+type Callback = Callable[[Row], Any]
 
 
 class Logs(contextlib.ExitStack):

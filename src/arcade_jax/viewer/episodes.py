@@ -3,7 +3,6 @@
 import dataclasses
 import itertools
 from collections.abc import Callable, Iterator
-from typing import TypeAlias
 
 import jax
 import numpy as np
@@ -18,7 +17,7 @@ from arcade_jax.rl.policy import Policy
 from arcade_jax.viewer import single_steps
 from arcade_jax.viewer.moment import Decision, Moment
 
-Episode: TypeAlias = Callable[[Array, int], Iterator[Moment]]
+type Episode = Callable[[Array, int], Iterator[Moment]]
 """Plays an episode, given a key and the number of a level."""
 
 _DREAM_STEPS = 15

@@ -7,7 +7,6 @@ arrays with any trailing axes, where `[B]` broadcasts against `[8, B]` just as `
 """
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -16,7 +15,7 @@ from jax import Array
 from arcade_jax.envs.env import Tree
 from arcade_jax.envs.jax_settings import in_32_bits
 
-Function: TypeAlias = Callable[[Tree, Tree], Tree]
+type Function = Callable[[Tree, Tree], Tree]
 
 
 def batch_last(function: Function) -> Function:

@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from arcade_jax.games.platformer import kinds
-from arcade_jax.games.platformer.kinds import GROUND, ROWS, START_COLUMN
+from arcade_jax.games.platformer.kinds import GROUND, START_COLUMN
 
 NEAR = 8  # Each end is chosen within this many columns.
 _JUMP_ROWS = 4  # what a jump from rest climbs
@@ -27,7 +27,7 @@ def start(tiles: np.ndarray, vacant: np.ndarray) -> list[int]:
         tiles: With at least one foothold.
         vacant: A mask of the cells that the text draws, and that hold no moving thing.
     """
-    columns, rows = np.indices(tiles.shape)[0], np.arange(ROWS)
+    columns, rows = _indices(tiles)
     walls = np.pad(tiles >= GROUND, ((1, 1), (0, 0)), constant_values=True)
     in_slot = walls[:-2] & walls[2:]
     places = footholds(tiles)
@@ -45,7 +45,7 @@ def flag(tiles: np.ndarray, start: list[int]) -> list[int]:
 
     Gaps and heights on the way do not count, since the corpus leaves out lifts and springs.
     """
-    columns, rows = np.indices(tiles.shape)[0], np.arange(ROWS)
+    columns, rows = _indices(tiles)
     places = _prefer(footholds(tiles), columns > start[0])
     places = _prefer(places, _joined((tiles < GROUND) | (tiles == kinds.BRICK), start))
     places = _prefer(places, rows >= _ROOF_ROWS)
@@ -55,6 +55,11 @@ def flag(tiles: np.ndarray, start: list[int]) -> list[int]:
     return max(np.argwhere(_low(places)).tolist())
 
 
+def _indices(cells: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The column and the row of each cell."""
+    return tuple(np.indices(cells.shape))
+
+
 def _prefer(places: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """The wanted places, or all if none is."""
     return places & wanted if (places & wanted).any() else places
@@ -62,7 +67,7 @@ def _prefer(places: np.ndarray, wanted: np.ndarray) -> np.ndarray:
 
 def _low(places: np.ndarray) -> np.ndarray:
     """The places that are within a jump of the lowest."""
-    rows = np.indices(places.shape)[1]
+    _, rows = _indices(places)
     return places & (rows >= rows[places].max() - _JUMP_ROWS)
 
 

@@ -181,8 +181,8 @@ def _sky(theme: str) -> np.ndarray:
         182 + 12 * np.sin(3 * turn + 2) + 8 * np.sin(turn),
     )
     for ridge, colour in zip(ridges, palette.distance, strict=True):
-        for x, y in enumerate(ridge.round()):
-            pen.line((x, y, x, HEIGHT), colour)
+        for x, crest in enumerate(ridge.round()):
+            pen.line((x, crest, x, HEIGHT), colour)
     if theme == "underground":
         for x, length in ((8, 70), (50, 100), (95, 64), (150, 88), (205, 110)):
             pen.polygon((x, 0, x + 40, 0, x + 20, length), palette.distance[0])

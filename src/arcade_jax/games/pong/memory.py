@@ -5,14 +5,12 @@ all the arithmetic that leads to its array. Four words in place of seventeen fie
 several times faster, and on any device leave less to read and write.
 """
 
-from typing import TypeAlias
-
 import jax.numpy as jnp
 from jax import Array
 
 from arcade_jax.games.pong.rules import Console
 
-Memory: TypeAlias = tuple[Array, ...]
+type Memory = tuple[Array, ...]
 """Four arrays of int32 `[]`."""
 
 # The width in bits of each field, highest first. Fields that share their arithmetic share a word.

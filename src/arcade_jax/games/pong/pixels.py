@@ -7,7 +7,6 @@ the two frames, and a strip shrinks to the product of a profile down the rows an
 """
 
 import functools
-from typing import TypeAlias
 
 import jax.numpy as jnp
 import numpy as np
@@ -17,7 +16,7 @@ from arcade_jax.envs.arrays import look_up
 from arcade_jax.games.pong import picture
 from arcade_jax.games.pong.picture import BACKGROUND, HEIGHT, WHITE, WIDTH, Scene
 
-Strips: TypeAlias = tuple[Array, Array | np.ndarray]
+type Strips = tuple[Array, Array | np.ndarray]
 """Profiles down the rows and across the columns, both int32 `[strips, size]`."""
 
 _GREYS = np.rint(picture.PALETTES @ (0.2989, 0.587, 0.114)).astype(np.int32)

@@ -1,7 +1,6 @@
 """The picture of each kind of cell, painted once in NumPy at any scale."""
 
 import functools
-from typing import TypeAlias
 
 import numpy as np
 
@@ -18,7 +17,7 @@ _WHITE, _PUPIL = (255, 255, 255), (18, 22, 32)
 _SAMPLES = 4  # along each side of a pixel, to smooth the edges
 _GIRTH = 0.36  # from the middle of the body to its edge, in cells
 
-Layers: TypeAlias = list[tuple[np.ndarray, tuple[int, int, int]]]
+type Layers = list[tuple[np.ndarray, tuple[int, int, int]]]
 """Masks and their colours, the lowest first."""
 
 

@@ -3,15 +3,13 @@
 The words are separate arrays, because under `vmap` a CPU vectorises `[B]` but not `[B, 4]`.
 """
 
-from typing import TypeAlias
-
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.lax import population_count
 from jax.typing import ArrayLike
 
-Bitboard: TypeAlias = tuple[Array, ...]
+type Bitboard = tuple[Array, ...]
 """Arrays of uint32 `[]`. Cell `c` is bit `c % 32` of word `c // 32`."""
 
 _WIDTH = 32

@@ -27,6 +27,6 @@ def observe(state: State) -> Array:
     ]
     # A CPU interleaves bytes slowly, so the four marks of a cell are put together as one word.
     word = sum(mark * np.uint32(255 << 8 * plane) for plane, mark in enumerate(marks))
-    marked = jax.lax.bitcast_convert_type(once(jnp.asarray(word)), jnp.uint8)
+    marked = jax.lax.bitcast_convert_type(once(word), jnp.uint8)
     planes = jnp.concatenate([marked, state.order(state.body)[:, None]], axis=1)
     return planes.reshape(spec(state.size).shape)
