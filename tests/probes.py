@@ -14,6 +14,14 @@ from arcade_jax.learners.base import learner_of
 from arcade_jax.rl.metrics import combine
 from arcade_jax.storage.folder import SeedFolder
 
+OBSERVATIONS = {
+    "pacman": ("features", "grid", "pixels", "places"),
+    "pong": ("state", "pixels"),
+    "pong-return": ("state", "pixels"),
+    "platformer": ("tiles", "pixels"),
+    "snake": ("egocentric", "features", "grid", "pixels"),
+}
+
 
 class ProbeParams(Params):
     difficulty: int = setting(0, low=0, high=3)

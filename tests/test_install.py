@@ -17,11 +17,11 @@ SHRINK = (ROOT / "tests/shrink.py").read_text()
 pytestmark = pytest.mark.wheel
 
 
-def newer_python():
-    """Colab and the newest JAX have 3.12 or later. It is taken from pyenv; else uv finds one."""
+def python(version):
+    """It is taken from pyenv; else uv finds one."""
     pyenv = shutil.which("pyenv") and run("pyenv", "root", cwd=ROOT).strip()
-    found = sorted(Path(pyenv).glob("versions/3.1[2-4].*/bin/python")) if pyenv else []
-    return found[0] if found else ">=3.12"
+    found = sorted(Path(pyenv).glob(f"versions/{version}.*/bin/python")) if pyenv else []
+    return found[0] if found else version
 
 
 def run_notebook(environment, path, prelude, source=""):
@@ -51,7 +51,7 @@ def check_the_command(environment):
 def test_an_uploaded_wheel_works_beside_colabs_versions_and_changes_none(tmp_path):
     """They include the oldest supported JAX, and are imported before the first cell."""
     packages = ["--requirement", ROOT / "tests/colab.txt"]
-    colab = Environment.create(tmp_path / "content", newer_python(), *packages)
+    colab = Environment.create(tmp_path / "content", python("3.12"), *packages)
     before = colab.versions()
     prelude = f"{IMPORTS}, gymnasium, pygame, tensorflow_probability"
     prelude += UPLOAD.format([str(build_wheel(tmp_path))])
@@ -74,7 +74,7 @@ def test_a_git_url_works_beside_the_newest_jax_in_a_folder_of_any_name(tmp_path)
     """The rest is new too, but for Colab's Flax, which fails on this JAX."""
     packages = [NEWEST, "flax==0.11.2", "filelock", "ipykernel", "ipywidgets", "matplotlib", "pip"]
     packages += ["scipy", "wandb"]
-    newest = Environment.create(tmp_path / "my lr[3e-4] é", newer_python(), *packages)
+    newest = Environment.create(tmp_path / "my lr[3e-4] é", python("3.15"), *packages)
     for path in NOTEBOOKS:
         run_notebook(newest, path, IMPORTS, source=f"git+{ROOT.as_uri()}")
     assert f"jax=={newest.versions()['jax']}" == NEWEST

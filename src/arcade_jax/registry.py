@@ -34,6 +34,7 @@ TORSOS: dict[str, Any] = {
     "cnn": "arcade_jax.nets.torsos:CNN",
     "per_action": "arcade_jax.nets.torsos:PerAction",
     "centroids": "arcade_jax.nets.torsos:Centroids",
+    "foveated": "arcade_jax.nets.foveated:Foveated",
 }
 REWARDS: dict[str, Any] = {}
 

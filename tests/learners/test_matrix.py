@@ -4,7 +4,7 @@ import chex
 import jax
 import numpy as np
 import pytest
-from probes import build_learner
+from probes import OBSERVATIONS, build_learner
 
 from arcade_jax.config import overrides, presets
 from arcade_jax.envs.arrays import at
@@ -14,13 +14,6 @@ from arcade_jax.world_model.quality import open_loop
 from arcade_jax.world_model.recording import recorded_spec
 
 KEY = jax.random.key(0)
-OBSERVATIONS = {
-    "pacman": ("features", "grid", "pixels", "places"),
-    "pong": ("state", "pixels"),
-    "pong-return": ("state", "pixels"),
-    "platformer": ("tiles", "pixels"),
-    "snake": ("egocentric", "features", "grid", "pixels"),
-}
 CASES = [(env, obs) for env, kinds in OBSERVATIONS.items() for obs in kinds]
 LEARNERS = ("ppo", "dqn", "pqn")
 TINY = dict(hidden=4, num_envs=4, rollout_steps=8, minibatches=1, batch_size=8, warm_up_steps=0)

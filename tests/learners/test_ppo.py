@@ -18,7 +18,7 @@ from arcade_jax.rl.evaluation import play_episodes
 KEY = jax.random.key(0)
 
 
-@pytest.mark.parametrize("optimizer", ["adam", "muon"])
+@pytest.mark.parametrize("optimizer", ["adam", "muon", "scaled-muon"])
 def test_it_learns_a_delayed_prize_and_its_discounted_value(optimizer):
     [(policy, _)] = fit(
         params=[{"length": 2}], gamma=0.5, reward_scaling="none", optimizer=optimizer
@@ -47,9 +47,10 @@ def test_a_reference_recipe_learns_a_small_image_game(preset):
     assert late(metrics, "train/success") > 0.95
 
 
-def test_muon_trains_convolutions():
+@pytest.mark.parametrize("optimizer", ["muon", "scaled-muon"])
+def test_muon_trains_convolutions(optimizer):
     cnn = dict(network="cnn", channels=(8, 4), kernels=(2, 2), strides=(2, 1))
-    [(_, metrics)] = fit(obs="image", optimizer="muon", subtract_background=True, **cnn)
+    [(_, metrics)] = fit(obs="image", optimizer=optimizer, subtract_background=True, **cnn)
     assert late(metrics, "train/success") > 0.95
 
 
@@ -133,7 +134,12 @@ def test_a_loss_that_was_broadcast_by_mistake_is_refused():
 
 @pytest.mark.parametrize(
     ("memory", "least", "most"),
-    [({}, 0.35, 0.65), ({"recurrent": 8}, 0.95, 1), ({"previous_actions": 2}, 0.95, 1)],
+    [
+        ({}, 0.35, 0.65),
+        ({"recurrent": 8}, 0.95, 1),
+        ({"previous_actions": 2}, 0.95, 1),
+        ({"previous_actions": 2, "previous_actions_hidden": 8}, 0.95, 1),
+    ],
 )
 def test_only_a_network_with_a_memory_recalls_a_cue(memory, least, most):
     [(policy, _)] = fit(400, [{"length": 3}], env="recall", **memory)
@@ -153,13 +159,18 @@ def test_with_a_memory_and_episodes_that_end_the_first_ratios_are_1():
 
 @pytest.mark.parametrize(
     ("preset", "millions"),
-    [("pacman-ppo-reference", 4.2), ("pong-ppo-reference", 1.7), ("platformer-ppo-reference", 2.2)],
+    [
+        ("pacman-ppo-reference", 4.2),
+        ("pong-ppo-reference", 1.7),
+        ("platformer-ppo-reference", 2.34),
+    ],
 )
 def test_reference_networks_have_the_published_size(preset, millions):
     config = overrides.override(presets.resolve(preset, accelerator=False), {"num_envs": 16})
     learner, inputs = build_learner(config)
     weights = jax.eval_shape(learner.init, KEY, inputs).weights
-    assert round(sum(leaf.size for leaf in jax.tree.leaves(weights)) / 1e6, 1) == millions
+    size = sum(leaf.size for leaf in jax.tree.leaves(weights)) / 1e6
+    assert size == pytest.approx(millions, abs=0.05)
 
 
 def test_two_seeds_differ_in_exploration_and_in_their_second_episodes():

@@ -41,6 +41,7 @@ _ENVS = {
 }
 _SIZES = (1, 128, 777, 1024, 16_384)  # nothing was tuned for 777
 _PLAIN = ("pacman-ppo", "pong-ppo", "snake-ppo", "platformer-ppo", "snake-dqn", "pong-dqn")
+_RAW = ("pacman-ppo-grid", "pong-ppo-cnn", "snake-ppo-pixels", "platformer-ppo-pixels")
 
 
 def _peers() -> _Cases:
@@ -98,6 +99,8 @@ def _learners() -> _Cases:
     yield "train-pacman-ppo", training("pacman-ppo", "train-pacman-ppo-one-device")
     for preset in (*_PLAIN[1:], "pong-ppo-pixels", "pacman-pqn"):
         yield f"train-{preset}", training(preset)
+    for preset in _RAW:
+        yield f"train-raw-{preset}", training(preset, "hardware-arithmetic")
     for size in (1, 128, 1000, 16_384):
         yield f"train-pong-ppo-{size}", training("pong-ppo", num_envs=size, log_every=size * 2**12)
     yield "train-pong-ppo-reference", training("pong-ppo-reference", "peer-sb3-pong")

@@ -151,8 +151,6 @@ def _apply(config: Config, new: dict[str, Any], shapes: Mapping[str, Any] | None
         raise InputError(f"preset is {old['preset']}, but these settings are for {new['preset']}")
     if complete or new.get("env", old["env"]) != old["env"]:
         _take(old, _OF_THE_GAME)
-        if "obs" not in new:
-            old["network"] = "mlp"  # the one that reads any observation
     elif _fixes_the_staged_param(config, new):
         old["curriculum"] = "none"
     old = _merged(old, dict(shapes or {}))

@@ -73,6 +73,8 @@ def command(config: Config, *, accelerator: bool) -> str:
     given = _changed(base.settings(), wanted)
     # A change may drop others of the preset's settings, which must then be given too.
     given = _changed(overrides.override(base, given).settings(), wanted, given)
+    if given.keys() & {"env", "obs"}:  # or the run would choose its own
+        given["network"] = config.model.network
     words = ["arcade-jax", "train", config.preset]
     for name, value in given.items():
         words += _flag(name, value)

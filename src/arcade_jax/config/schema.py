@@ -15,6 +15,7 @@ from arcade_jax.config.settings import (
     Limit,
     Names,
     Option,
+    Radii,
     Resumable,
     Settings,
     Sizes,
@@ -93,7 +94,7 @@ class ModelConfig(Settings):
     model_config = ConfigDict(extra="allow")  # the settings that its torso reads
 
     network: str = "mlp"
-    """The torso: mlp, cnn, per_action, centroids, or a registered one."""
+    """The torso: mlp, cnn, per_action, centroids, foveated, or a registered one."""
     head_hidden: Sizes = ()
     """Widths of the layers that the policy head and the value head each have for themselves."""
     compute_dtype: Resumable[Literal["float32", "bfloat16"]] = "float32"
@@ -117,6 +118,14 @@ class TorsoConfig(Settings):
     """cnn: zeros added at each edge before each."""
     subtract_background: bool = False
     """cnn: subtract from each row of each frame its darkest pixel."""
+    downsampling: Annotated[Count, Field(le=64)] = 1
+    """cnn: first shrink each image by this factor, with a fixed bilinear filter."""
+    fovea_plane: Whole | None = None
+    """foveated: the plane of the newest frame whose brightest cell is the centre of the view."""
+    fovea_cell: Annotated[Count, Field(le=64)] = 1
+    """foveated: the side of that cell, in pixels."""
+    fovea_rings: Radii = (0, 1, 2, 3, 4, 8, 32)
+    """foveated: how far from the centre each ring of bins ends, in pixels."""
     crop: tuple[Fraction, Fraction] = (0.0, 1.0)
     """centroids: the top and bottom of the part that is read, as shares of the image's height."""
     strips: Fractions = ()
@@ -128,6 +137,8 @@ class TorsoConfig(Settings):
             raise ValueError("channels, kernels and strides must be equally long")
         if list(self.strips) != sorted(self.strips):
             raise ValueError("strips must rise")
+        if list(self.fovea_rings) != sorted(set(self.fovea_rings)):
+            raise ValueError("fovea_rings must rise")
         if self.crop[0] >= self.crop[1]:
             raise ValueError("crop must give the top before the bottom")
         return self

@@ -6,11 +6,11 @@ from typing import Annotated, Any, TypeAlias, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool
 
-_Value = TypeVar("_Value")
+_Value = TypeVar("_Value")  # pydantic does not see the marks through a `type` statement
 
-Resumable: TypeAlias = Annotated[_Value, "resumable"]
+Resumable: TypeAlias = Annotated[_Value, "resumable"]  # noqa: UP040
 """Marks a setting that may change when a run is resumed, because the stored state still fits."""
-Structural: TypeAlias = Annotated[_Value, "structural"]
+Structural: TypeAlias = Annotated[_Value, "structural"]  # noqa: UP040
 """Marks a setting that shapes the policy's weights, and that `init_from` takes from its policy."""
 
 
@@ -50,6 +50,11 @@ Weight = Annotated[float, Field(ge=0)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Size = Annotated[Count, Field(le=2**16)]
 Sizes = Annotated[tuple[Size, ...], BeforeValidator(listed), Field(max_length=64)]
+Radii = Annotated[
+    tuple[Annotated[Whole, Field(le=256)], ...],
+    BeforeValidator(listed),
+    Field(min_length=1, max_length=64),
+]
 Text = Annotated[str, BeforeValidator(_text)]
 Fractions = Annotated[tuple[Fraction, ...], BeforeValidator(listed)]
 Numbers = Annotated[

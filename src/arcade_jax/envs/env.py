@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -10,15 +10,15 @@ from flax import struct
 from jax import Array
 from jax.typing import DTypeLike
 
-Tree: TypeAlias = Any
+type Tree = Any
 """A pytree of arrays."""
-Observation: TypeAlias = Tree
+type Observation = Tree
 """What an env shows: an array or a dict of them, as its `observation_spec` says."""
-EnvParams: TypeAlias = Tree
+type EnvParams = Tree
 """An env's traced parameters. A game's are a `Params`."""
-Weights: TypeAlias = Tree
+type Weights = Tree
 """A network's parameters."""
-ActionMask: TypeAlias = Array | None
+type ActionMask = Array | None
 """bool `[..., A]`, true for each action that is allowed; None in a game that allows all."""
 
 
@@ -31,6 +31,7 @@ class Spec:
     low: float
     high: float
     kind: Literal["binary", "categorical", "real"] = "real"
+    frames: int = dataclasses.field(default=1, repr=False)  # stacked in an image's channels
 
     @classmethod
     def classes(cls, count: int, *shape: int) -> Any:

@@ -23,7 +23,8 @@ def stacked_spec(spec: Tree, depth: int) -> Tree:
     def widen(leaf: Spec) -> Spec:
         if not leaf.is_image:
             return leaf
-        return dataclasses.replace(leaf, shape=(*leaf.shape[:2], leaf.shape[2] * depth))
+        shape = (*leaf.shape[:2], leaf.shape[2] * depth)
+        return dataclasses.replace(leaf, shape=shape, frames=leaf.frames * depth)
 
     return jax.tree.map(widen, spec)
 

@@ -65,6 +65,8 @@ class Game(abc.ABC):
     """Options that, like `obs`, say how an agent sees or steers, and leave the task as it is."""
     baseline: ClassVar["Baseline | None"] = None
     """The rule that `eval scripted` plays."""
+    networks: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    """For each `obs`, the settings of a network that suits it. Any other gets one by its shape."""
 
     @property
     @abc.abstractmethod

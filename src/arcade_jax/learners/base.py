@@ -83,8 +83,8 @@ class Learner(abc.ABC):
         """Steps of each game between updates."""
         minibatches: Size = 8
         """Gradient steps in each pass over a rollout. DQN takes this many after each rollout."""
-        optimizer: Literal["adam", "muon", "rmsprop"] = "adam"
-        """With muon, the hidden layers' matrices use Muon and all else Adam."""
+        optimizer: Literal["adam", "muon", "scaled-muon", "rmsprop"] = "adam"
+        """Muon moves the hidden matrices, and Adam the rest. scaled-muon suits sparse inputs."""
         learning_rate: Resumable[Weight] = 2.5e-4
         """The rate at the start."""
         learning_rate_anneal: Resumable[Fraction] = 1.0

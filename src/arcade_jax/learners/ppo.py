@@ -72,6 +72,8 @@ class PPO(Learner):
         """The width of a GRU after the torso; 0 for none."""
         previous_actions: Structural[Annotated[Whole, Field(le=64)]] = 0
         """How many of its last actions the network is shown."""
+        previous_actions_hidden: Structural[Sizes] = ()
+        """Widths of the layers that those pass through before they join the observation."""
         curiosity_weight: Weight = 0.0
         """The weight of the bonus from random network distillation (RND); 0 turns it off."""
         curiosity_layers: Annotated[Sizes, Field(min_length=1)] = (256, 128)
@@ -101,7 +103,10 @@ class PPO(Learner):
 
         def unread(self) -> dict[str, str]:
             names = () if self.curiosity_weight else ("curiosity_layers", "curiosity_learning_rate")
-            return dict.fromkeys(names, "while curiosity_weight is 0")
+            unread = dict.fromkeys(names, "while curiosity_weight is 0")
+            if not self.previous_actions:
+                unread["previous_actions_hidden"] = "while previous_actions is 0"
+            return unread
 
     config: Config
 
@@ -109,7 +114,9 @@ class PPO(Learner):
     def network(self) -> ActorCritic:
         config = self.config
         return self.build_network(
-            recurrent=config.recurrent, previous_actions=config.previous_actions
+            recurrent=config.recurrent,
+            previous_actions=config.previous_actions,
+            previous_actions_hidden=config.previous_actions_hidden,
         )
 
     def act(

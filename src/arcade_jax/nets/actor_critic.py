@@ -30,6 +30,7 @@ class ActorCritic(nn.Module):
     head_hidden: tuple[int, ...] = ()
     recurrent: int = 0  # the GRU's width
     previous_actions: int = 0
+    previous_actions_hidden: tuple[int, ...] = ()
     dtype: DTypeLike = jnp.float32
 
     @nn.nowrap
@@ -56,7 +57,8 @@ class ActorCritic(nn.Module):
         if self.previous_actions:
             memory = memory.replace(actions=jnp.where(first[:, None], NO_ACTION, memory.actions))
             taken = jax.nn.one_hot(memory.actions, self.num_actions, dtype=self.dtype)
-            inputs = (inputs, jax.lax.collapse(taken, 1))
+            encoder = MLP(self.previous_actions_hidden, self.dtype, name="previous_actions_layers")
+            inputs = (inputs, encoder(taken))
         features = self.torso(inputs)
         if features.ndim == 3 and len(features) != self.num_actions:
             raise InputError(f"network gives {len(features)} rows for {self.num_actions} actions")
@@ -142,12 +144,17 @@ def build_network(model: ModelConfig, env: Env, **options: Any) -> ActorCritic:
         jnp.dtype(model.compute_dtype),
         registry.look_up("network", model.network, registry.TORSOS),
     )
-    settings = dict(model) | {"dtype": dtype}
+    specs = tuple(jax.tree.leaves(env.observation_spec))
+    settings = dict(model) | {
+        "dtype": dtype,
+        "action_names": env.action_names,
+        "observation_specs": specs,
+    }
     wanted = {field.name for field in dataclasses.fields(torso)}
     return ActorCritic(
         torso=torso(**{name: value for name, value in settings.items() if name in wanted}),
         num_actions=env.num_actions,
-        highs=tuple(spec.high for spec in jax.tree.leaves(env.observation_spec)),
+        highs=tuple(spec.high for spec in specs),
         head_hidden=model.head_hidden,
         dtype=dtype,
         **options,

@@ -1,11 +1,13 @@
 """Torsos: from a batch of observations to features, `[B, F]`, or `[A, B, F]` for each action.
 
 A torso is any Flax module. Its fields are its settings: those of `TorsoConfig`, and any with a
-plain default. `dtype` receives the compute type. If it has a `pool` method, that is applied first,
+plain default. `dtype` receives the compute type, `action_names` the env's, and `observation_specs`
+the spec of each leaf. If it has a `pool` method, that is applied first,
 and rollouts store its result.
 """
 
 import math
+from collections.abc import Callable
 
 import flax.linen as nn
 import jax
@@ -15,9 +17,10 @@ from jax import Array
 from jax.typing import DTypeLike
 
 from arcade_jax.envs.arrays import once
-from arcade_jax.envs.env import Tree
+from arcade_jax.envs.env import Spec, Tree
 from arcade_jax.errors import InputError
 from arcade_jax.nets.conv import Conv
+from arcade_jax.nets.downsampling import downsample, downsampled_shape
 
 
 def flatten(obs: Tree) -> Array:
@@ -59,23 +62,46 @@ class CNN(nn.Module):
     strides: tuple[int, ...]
     padding: int
     subtract_background: bool
+    downsampling: int
     hidden: tuple[int, ...]
+    observation_specs: tuple[Spec, ...]
     dtype: DTypeLike = jnp.float32
     layer_norm: bool = False
 
-    @nn.compact
-    def __call__(self, obs: Tree) -> Array:
-        def convolve(image: Array) -> Array:
+    @nn.nowrap
+    def pool(self, obs: Tree) -> Tree:
+        """Shrinks each image, subtracts its background, and flattens it."""
+        split_by_rank(obs, rank=4, needs="network cnn needs an image")
+
+        def prepare(images: Array, spec: Spec) -> Array:
+            if min(self._shape(spec)) < 1:
+                raise InputError(f"downsampling {self.downsampling} is too large for this image")
+            if self.downsampling > 1:
+                images = downsample(images, self.downsampling) / spec.high
             if self.subtract_background:
-                image -= image.min(axis=2, keepdims=True)
+                images = (images - images.min(axis=2, keepdims=True)) * self.downsampling
+            return jax.lax.collapse(images, 1)
+
+        return map_images(prepare, obs, self.observation_specs)
+
+    @nn.nowrap
+    def _shape(self, spec: Spec) -> tuple[int, ...]:
+        shrinks = self.downsampling > 1
+        return downsampled_shape(spec.shape, self.downsampling) if shrinks else spec.shape
+
+    @nn.compact
+    def __call__(self, pooled: Tree) -> Array:
+        def convolve(flat: Array, spec: Spec) -> Array:
+            image = flat.reshape(-1, *self._shape(spec))
             for layer in zip(self.channels, self.kernels, self.strides, strict=True):
                 if min(image.shape[1:3]) + 2 * self.padding < layer[1]:
                     raise InputError(f"kernels {self.kernels} are too large for this observation")
                 image = activate(Conv(*layer, self.padding, self.dtype)(image), self.layer_norm)
             return image
 
-        images, others = _split(obs, rank=4, needs="network cnn needs an image")
-        return MLP(self.hidden, self.dtype, self.layer_norm)([*map(convolve, images), *others])
+        images, others = split_images(pooled, self.observation_specs)
+        features = map(convolve, images, (spec for spec in self.observation_specs if spec.is_image))
+        return MLP(self.hidden, self.dtype, self.layer_norm)([*features, *others])
 
 
 class PerAction(nn.Module):
@@ -91,7 +117,9 @@ class PerAction(nn.Module):
 
     @nn.compact
     def __call__(self, obs: Tree) -> Array:
-        tables, others = _split(obs, rank=3, needs="network per_action needs a row for each action")
+        tables, others = split_by_rank(
+            obs, rank=3, needs="network per_action needs a row for each action"
+        )
         if len({table.shape[1] for table in tables}) > 1:
             raise InputError(
                 "network per_action needs tables with equally many rows, unlike this obs"
@@ -122,7 +150,7 @@ class Centroids(nn.Module):
     @nn.nowrap
     def pool(self, obs: Tree) -> Tree:
         """Turns each image `[B, H, W, frames]` into `[B, F]`, in [-1, 1]."""
-        _split(obs, rank=4, needs="network centroids needs an image")
+        split_by_rank(obs, rank=4, needs="network centroids needs an image")
         return jax.tree.map(lambda leaf: self._summary(leaf) if leaf.ndim == 4 else leaf, obs)
 
     @nn.nowrap
@@ -136,9 +164,7 @@ class Centroids(nn.Module):
             for row in jnp.split(image, image.shape[1], axis=1)
         ]
         sums = [sum(rows), sum(index * row for index, row in enumerate(rows))]
-        stacked = jnp.stack([once(jnp.asarray(each)) for each in sums]).reshape(
-            2, count, width, frames
-        )
+        stacked = jnp.stack([once(each) for each in sums]).reshape(2, count, width, frames)
         mass, by_row = (
             stacked - stacked.min(axis=2, keepdims=True)
         ) / 255  # the darkest column is empty
@@ -168,9 +194,29 @@ def mean_over_actions(rows: Array) -> Array:
     return sum(rows[1:], start=rows[0]) / len(rows)
 
 
-def _split(obs: Tree, *, rank: int, needs: str) -> tuple[list[Array], list[Array]]:
+def split_by_rank(obs: Tree, *, rank: int, needs: str) -> tuple[list[Array], list[Array]]:
+    """The leaves of that rank, and the others. It is an error if there are none of that rank."""
     leaves = jax.tree.leaves(obs)
     matching = [leaf for leaf in leaves if leaf.ndim == rank]
     if not matching:
         raise InputError(f"{needs}, which this obs lacks; choose another obs or network")
     return matching, [leaf for leaf in leaves if leaf.ndim != rank]
+
+
+def map_images(
+    function: Callable[[Array, Spec], Array], obs: Tree, specs: tuple[Spec, ...]
+) -> Tree:
+    """Applies a function to each leaf that is an image, with its spec."""
+    leaves, structure = jax.tree.flatten(obs)
+    pairs = zip(leaves, specs, strict=True)
+    return jax.tree.unflatten(
+        structure, [function(leaf, spec) if spec.is_image else leaf for leaf, spec in pairs]
+    )
+
+
+def split_images(pooled: Tree, specs: tuple[Spec, ...]) -> tuple[list[Array], list[Array]]:
+    """The leaves that were images before pooling, and the others, previous actions included."""
+    leaves = jax.tree.leaves(pooled)
+    images = [index for index, spec in enumerate(specs) if spec.is_image]
+    others = [leaf for index, leaf in enumerate(leaves) if index not in images]
+    return [leaves[index] for index in images], others

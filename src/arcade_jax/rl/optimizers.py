@@ -33,11 +33,13 @@ class Optimizer:
 
     def __init__(self, name: str, max_gradient_norm: float) -> None:
         rule = optax.rmsprop(1.0, decay=0.99) if name == "rmsprop" else optax.adam(1.0, eps=1e-5)
-        if name == "muon":
+        if name in ("muon", "scaled-muon"):
             # consistent_rms gives Muon's steps the size of Adam's, so that one rate serves both.
             muon = optax.contrib.muon(
                 1.0, beta=0.9, consistent_rms=0.4, muon_weight_dimension_numbers=_as_matrices
             )
+            if name == "scaled-muon":
+                muon = optax.chain(scale_by_input_rms(), muon)
             # The many small leaves move as one vector, which is far less to compile.
             rule = optax.partition({True: muon, False: optax.flatten(rule)}, _is_hidden_matrix)
         self._rule = optax.chain(optax.clip_by_global_norm(max_gradient_norm), rule)
@@ -91,6 +93,31 @@ class Optimizer:
             shards.total(gradients), trainable.moments, trainable.weights
         )
         return Trainable(optax.tree.add_scale(trainable.weights, rate, steps), moments)
+
+
+def scale_by_input_rms(decay: float = 0.99, damping: float = 0.01) -> optax.GradientTransformation:
+    """Divides the gradient of each input's weights by its running root mean square.
+
+    Muon evens out a layer's outputs, but not its inputs when those are many more. So an input that
+    is seldom lit, such as a far cell of a grid, would hardly be learned. `damping` is the share of
+    the layer's mean square that is added to each input's.
+    """
+
+    def init(weights: Weights) -> Tree:
+        return jax.tree.map(lambda leaf: jnp.zeros_like(leaf[..., :1]), weights)
+
+    def update(gradients: Weights, squares: Tree, weights: Weights = None) -> tuple[Tree, Tree]:
+        def average(gradient: Array, square: Array) -> Array:
+            return decay * square + (1 - decay) * jnp.mean(gradient**2, axis=-1, keepdims=True)
+
+        def scale(gradient: Array, square: Array) -> Array:
+            # Relative to the layer's mean, which leaves no bias at the start to correct.
+            return gradient * jax.lax.rsqrt(square / (square.mean() + 1e-30) + damping)
+
+        squares = jax.tree.map(average, gradients, squares)
+        return jax.tree.map(scale, gradients, squares), squares
+
+    return optax.GradientTransformation(init, update)
 
 
 def _is_hidden_matrix(weights: Tree) -> Tree:

@@ -12,7 +12,7 @@ from arcade_jax.config.settings import listed
 from arcade_jax.envs.factory import build_env, portable_levels, unmeasured
 from arcade_jax.errors import InputError
 from arcade_jax.hardware import devices
-from arcade_jax.training import fine_tuning
+from arcade_jax.training import fine_tuning, networks
 
 
 def new_config(
@@ -22,11 +22,13 @@ def new_config(
     given: dict[str, Any] = {}
     for layer in layers:
         given |= overrides.flatten(layer)
-    usual, shapes = presets.resolve(preset, accelerator=False), None
+    usual = presets.resolve(preset, accelerator=False)
     if first := given.get("init_from", usual.run.init_from):
         if not isinstance(first, str | os.PathLike):
             raise InputError("init_from takes a name or a folder; write a policy with save_policy")
         shapes = fine_tuning.shapes(source or first, usual, given.get("env", usual.game.env))
+    else:
+        shapes = networks.suited_settings(usual, given)
     accelerator = devices.has_accelerator()
     config = presets.choose(preset, *layers, accelerator=accelerator, sizes=sizes, shapes=shapes)
     config = self_contained(config)
@@ -82,6 +84,11 @@ def name_what_made_way(
         warn(
             f"A fixed {name} clashes with the {kind} curriculum of {preset}, so that is off. To "
             f"keep it, and only be scored at this {name}, also give curriculum {kind}."
+        )
+    if config.model.network != usual.model.network and not given & {"network", "init_from"}:
+        warn(
+            f"The network is {config.model.network}, which suits this observation, and not the "
+            f"{usual.model.network} of {preset}. To choose another, give network."
         )
     automatic = sizes is None and devices.has_accelerator()
     if automatic and config != new_config(preset, *layers, sizes="accelerator"):

@@ -22,6 +22,7 @@ from arcade_jax.games.pacman import (
     maze,
     pixels,
     places,
+    presets,
     rules,
 )
 from arcade_jax.games.pacman.state import PacmanParams, State
@@ -46,6 +47,7 @@ class Pacman(Game):
     default_params = PacmanParams()
     suite: ClassVar = {"difficulty": (0, 1, 2, 3)}
     baseline = Baseline(scripted.act, scripted.OPTIONS)
+    networks = presets.NETWORKS
 
     def __post_init__(self) -> None:
         require_known("pacman observation", self.obs, _OBSERVATIONS)

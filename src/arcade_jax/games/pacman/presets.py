@@ -6,6 +6,19 @@ from arcade_jax.config.preset import Preset
 
 FLAGS = {"difficulty": "The game's difficulty, from 0 to 3."}
 
+NETWORKS: dict[str, dict[str, Any]] = {
+    "features": dict(network="per_action"),
+    "places": dict(network="per_action"),
+    "grid": dict(
+        frame_stack=2,  # one frame does not show which way a ghost is going
+        network="foveated",
+        fovea_plane=1,
+        fovea_rings=(0, 1, 2, 3, 4, 8, 30),
+        hidden=(32, 32, 32),
+        layer_norm=True,
+    ),
+}
+
 _PACMAN = Preset(
     "Pac-Man at difficulty 2, from features",
     dict(
@@ -65,12 +78,44 @@ _PACMAN_ARCADE = _PACMAN.but(
     ),
 )
 
+_PACMAN_GRID = Preset(
+    "Pac-Man at difficulty 2, from the grid",
+    _PACMAN.settings
+    | NETWORKS["grid"]
+    | dict(
+        obs="grid",
+        # If a death costs much more, he hides from the last dots.
+        params=_PACMAN.settings["params"] | dict(death_reward=-35),
+        total_steps=33_000_000,
+        num_envs=256,
+        rollout_steps=64,
+        minibatches=16,
+        optimizer="scaled-muon",
+        learning_rate=4e-3,
+        gamma=0.985,
+        entropy_weight=0.03,
+        final_entropy_weight=0.002,
+        eval_every=40_000_000,
+    ),
+)
+
+_PACMAN_MASKED = _PACMAN_GRID.but(
+    "Pac-Man from the grid, under pacman-ai's mask: he cannot turn back",
+    options=dict(masked=True),
+    total_steps=90_000_000,
+    gamma=0.99,
+    # Most steps leave him no choice, and so add nothing to the mean entropy.
+    entropy_weight=0.25,
+    final_entropy_weight=0.05,
+)
+
 _PACMAN_REFERENCE = Preset(
     "pacman-ai's PPO: a CNN on the grid, with curiosity and a curriculum (needs an accelerator)",
     dict(
         env="pacman",
         obs="grid",
         frame_stack=4,
+        options=dict(masked=True),
         difficulty=2,
         network="cnn",
         channels=(64, 128, 128),
@@ -231,6 +276,8 @@ _PACMAN_DREAM_REFERENCE = Preset(
 
 PRESETS = {
     "pacman-ppo": _PACMAN,
+    "pacman-ppo-grid": _PACMAN_GRID.widened(4),
+    "pacman-ppo-masked": _PACMAN_MASKED.widened(4),
     "pacman-ppo-arcade": _PACMAN_ARCADE,
     "pacman-ppo-reference": _PACMAN_REFERENCE,
     "pacman-ppo-few-steps": _PACMAN_FEW_STEPS,

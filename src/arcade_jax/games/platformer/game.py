@@ -19,7 +19,16 @@ from arcade_jax.envs.jax_settings import methods_in_32_bits
 from arcade_jax.envs.params import Params, setting, whole_option
 from arcade_jax.envs.randomness import uniform
 from arcade_jax.errors import InputError, require_known
-from arcade_jax.games.platformer import bank, catalogue, controls, drawing, pixels, rules, view
+from arcade_jax.games.platformer import (
+    bank,
+    catalogue,
+    controls,
+    drawing,
+    pixels,
+    presets,
+    rules,
+    view,
+)
 from arcade_jax.games.platformer import baseline as scripted
 from arcade_jax.games.platformer.bank import Bank
 from arcade_jax.games.platformer.batching import batch_last
@@ -75,6 +84,7 @@ class Platformer(Game):
     suite: ClassVar = {"sticky": (0.0, 0.25)}
     agent_options = ("actions",)
     baseline = Baseline(scripted.act, scripted.OPTIONS)
+    networks = presets.NETWORKS
 
     def __post_init__(self) -> None:
         require_known("platformer obs", self.obs, _OBSERVATIONS)

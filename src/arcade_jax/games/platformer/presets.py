@@ -1,8 +1,16 @@
 """The platformer's presets."""
 
+from typing import Any
+
 from arcade_jax.config.preset import Preset
 
 FLAGS = {"sticky": "The probability that a frame repeats the last action."}
+
+NETWORKS: dict[str, dict[str, Any]] = {
+    "pixels": dict(
+        frame_stack=2, network="cnn", downsampling=3, channels=(), kernels=(), strides=()
+    ),
+}
 
 _LEVEL = Preset(
     "One platformer level, from tiles",
@@ -48,6 +56,18 @@ _ALL = _LEVEL.but(
     final_episodes=3200,
 )
 
+_PIXELS = _ALL.but(
+    "One policy for all 32 levels, from the screen in grey",
+    obs="pixels",
+    **NETWORKS["pixels"],
+    extra_levels=(),
+    previous_actions=2,  # a picture does not show that jump is held
+    total_steps=13_000_000,
+    num_envs=256,
+    optimizer="scaled-muon",
+    eval_every=15_000_000,
+)
+
 _PQN = _LEVEL.but(
     "One platformer level, by parallel Q(λ)",
     learner="pqn",
@@ -70,6 +90,7 @@ _REFERENCE = Preset(
         strides=(2, 2, 2, 2),
         padding=1,
         previous_actions=4,
+        previous_actions_hidden=256,
         hidden=512,
         recurrent=512,
         total_steps=32 * 128 * 2500,
@@ -93,6 +114,7 @@ _REFERENCE = Preset(
 
 PRESETS = {
     "platformer-ppo": _ALL.widened(8, compute_dtype="bfloat16"),
+    "platformer-ppo-pixels": _PIXELS.widened(4, compute_dtype="bfloat16"),
     "platformer-ppo-level": _LEVEL.widened(8, compute_dtype="bfloat16"),
     "platformer-ppo-reference": _REFERENCE,
     "platformer-pqn": _PQN.widened(8),

@@ -17,7 +17,7 @@ from arcade_jax.envs.params import Params, setting, whole_option
 from arcade_jax.envs.randomness import random_word, uniform
 from arcade_jax.errors import require_known
 from arcade_jax.games.pong import baseline as scripted
-from arcade_jax.games.pong import features, memory, picture, pixels, rules
+from arcade_jax.games.pong import features, memory, picture, pixels, presets, rules
 
 FRAMES_PER_SECOND = 60
 MAX_FRAME_SKIP = 16
@@ -64,6 +64,7 @@ class Pong(Game):
     suite: ClassVar = {"difficulty": (0, 1, 2, 3), "mode": (0, 1), "sticky": (0.0, 0.25)}
     agent_options = ("size",)
     baseline = Baseline(scripted.act, scripted.OPTIONS)
+    networks = presets.NETWORKS
 
     def __post_init__(self) -> None:
         require_known("pong obs", self.obs, ("state", "pixels"))

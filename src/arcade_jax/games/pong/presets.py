@@ -10,6 +10,17 @@ FLAGS = {
     "sticky": "The probability that a frame repeats the last action.",
 }
 
+NETWORKS: dict[str, dict[str, Any]] = {
+    "pixels": dict(
+        network="cnn",
+        downsampling=6,
+        subtract_background=True,
+        channels=(),
+        kernels=(),
+        strides=(),
+    ),
+}
+
 _PONG_SHARED: dict[str, Any] = dict(
     env="pong",
     obs="state",
@@ -100,25 +111,34 @@ _PONG_PIXELS = _PONG.but(
 )
 
 _PONG_CNN = Preset(
-    "Pong from 84 x 84 frames with the Nature CNN, tuned for time (needs an accelerator)",
+    "Pong from 84 x 84 frames, through a network that knows nothing of the game",
     _PONG_SHARED
     | dict(
         obs="pixels",
         network="cnn",
         subtract_background=True,
-        hidden=512,
-        total_steps=45_000_000,
-        num_envs=512,
-        rollout_steps=32,
-        learning_rate=2e-3,
         gae_lambda=0.9,
         value_weight=2.0,
         entropy_weight=0.02,
         final_entropy_weight=0.002,
-        log_every=16_384,
         eval_every=50_000_000,
     ),
-    on_accelerator=dict(compute_dtype="bfloat16", log_every=1_000_000),
+    on_cpu=NETWORKS["pixels"]
+    | dict(
+        hidden=(128, 128),
+        stages=(0, 1),
+        total_steps=45_000_000,
+        learning_rate=3e-3,
+    ),
+    on_accelerator=dict(
+        hidden=512,  # with the default convolutions, this is the Nature CNN
+        compute_dtype="bfloat16",
+        total_steps=45_000_000,
+        num_envs=512,
+        rollout_steps=32,
+        learning_rate=2e-3,
+        log_every=1_000_000,
+    ),
 )
 
 _PONG_REFERENCE = Preset(

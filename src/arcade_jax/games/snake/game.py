@@ -14,7 +14,7 @@ from arcade_jax.envs.params import whole_option
 from arcade_jax.envs.randomness import random_word
 from arcade_jax.errors import InputError, require_known
 from arcade_jax.games.snake import baseline as scripted
-from arcade_jax.games.snake import drawing, egocentric, features, grid, pixels, rules
+from arcade_jax.games.snake import drawing, egocentric, features, grid, pixels, presets, rules
 from arcade_jax.games.snake.rules import SnakeParams, State
 
 SIZES = range(3, 33)
@@ -46,6 +46,7 @@ class Snake(Game):
     default_params = SnakeParams()
     agent_options = ("view", "actions")
     baseline = Baseline(scripted.act, scripted.OPTIONS)
+    networks = presets.NETWORKS
 
     def __post_init__(self) -> None:
         require_known("snake obs", self.obs, ("egocentric", "features", "grid", "pixels"))

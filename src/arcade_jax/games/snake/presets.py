@@ -6,6 +6,19 @@ from arcade_jax.config.preset import Preset
 
 FLAGS: dict[str, str] = {}
 
+NETWORKS: dict[str, dict[str, Any]] = {
+    "grid": dict(network="foveated", fovea_plane=1, hidden=(64, 64), layer_norm=True),
+    "pixels": dict(
+        network="foveated",
+        fovea_plane=1,  # the head is the greenest cell
+        fovea_cell=7,
+        # Nearby, the rings are by turns a cell and the seam between two.
+        fovea_rings=(2, 4, 9, 11, 16, 18, 23, 25, 38, 77),
+        hidden=(64, 64),
+        layer_norm=True,
+    ),
+}
+
 _SNAKE: dict[str, Any] = dict(
     env="snake",
     params=dict(food_reward=1, death_reward=-1, step_reward=0),
@@ -92,6 +105,20 @@ _PPO = Preset(
     ),
 )
 
+_PPO_PIXELS = _PPO.but(
+    "Snake from 84 x 84 frames in colour",
+    obs="pixels",
+    options={},
+    **NETWORKS["pixels"],
+    params=dict(food_reward=1, death_reward=-10, step_reward=0),
+    total_steps=20_000_000,
+    num_envs=256,
+    optimizer="scaled-muon",
+    learning_rate=2e-3,
+    gamma=0.999,
+    eval_every=20_000_000,
+)
+
 _PPO_FEATURES = Preset(
     "Snake from the same 8 features, by PPO",
     _SNAKE
@@ -137,6 +164,7 @@ PRESETS = {
     "snake-dqn": _DQN.widened(16),
     "snake-dqn-reference": _DQN_REFERENCE,
     "snake-ppo": _PPO.widened(8),
+    "snake-ppo-pixels": _PPO_PIXELS.widened(4),
     "snake-ppo-features": _PPO_FEATURES.widened(8),
     "snake-pqn": _PQN.widened(8),
 }
