@@ -79,8 +79,12 @@ CPU = {
 }
 PRESETS = [
     "pacman-ppo",
+    "pacman-ppo-grid",
+    "pacman-ppo-masked",
     "pong-ppo",
     "pong-ppo-cnn",
+    "snake-ppo-pixels",
+    "platformer-ppo-pixels",
     "snake-ppo",
     "snake-dqn",
     "pong-dqn",

@@ -37,6 +37,15 @@ def test_a_cnn_finds_a_dot_to_a_fraction_of_a_cell_on_a_striped_background():
     np.testing.assert_allclose(np.diff(rows @ np.arange(13) / rows.sum(1)), 1 / 6, atol=1e-3)
 
 
+def test_frame_differences_keep_the_newest_frame_and_the_changes():
+    settings = dict(obs="grid", network="cnn", frame_stack=3, frame_differences=True)
+    learner, _ = arcade_jax.make_learner("snake-ppo", channels=4, kernels=3, strides=1, **settings)
+    frames = noise(3, 2, 10, 10, 5)
+    pooled = learner.network.pool(np.concatenate(frames, axis=-1))
+    expected = np.concatenate([frames[-1] / 255, *3 * np.diff(frames / 255, axis=0)], axis=-1)
+    np.testing.assert_allclose(pooled, expected.reshape(2, -1), atol=1e-6)
+
+
 def plain_view(image, row, column, rings, frames):
     edges = [*(-end for end in rings[::-1]), *(end + 1 for end in rings)]
     bins = list(itertools.pairwise(edges))

@@ -120,6 +120,8 @@ class TorsoConfig(Settings):
     """cnn: subtract from each row of each frame its darkest pixel."""
     downsampling: Annotated[Count, Field(le=64)] = 1
     """cnn: first shrink each image by this factor, with a fixed bilinear filter."""
+    frame_differences: bool = False
+    """cnn: show the newest frame and the changes between frames, in place of the stack."""
     fovea_plane: Whole | None = None
     """foveated: the plane of the newest frame whose brightest cell is the centre of the view."""
     fovea_cell: Annotated[Count, Field(le=64)] = 1

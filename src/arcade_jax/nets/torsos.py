@@ -22,6 +22,8 @@ from arcade_jax.errors import InputError
 from arcade_jax.nets.conv import Conv
 from arcade_jax.nets.downsampling import downsample, downsampled_shape
 
+_CHANGE_GAIN = 3  # successive frames differ by much less than they hold
+
 
 def flatten(obs: Tree) -> Array:
     """Joins all leaves of a batch into `[B, F]`."""
@@ -63,6 +65,7 @@ class CNN(nn.Module):
     padding: int
     subtract_background: bool
     downsampling: int
+    frame_differences: bool
     hidden: tuple[int, ...]
     observation_specs: tuple[Spec, ...]
     dtype: DTypeLike = jnp.float32
@@ -70,7 +73,7 @@ class CNN(nn.Module):
 
     @nn.nowrap
     def pool(self, obs: Tree) -> Tree:
-        """Shrinks each image, subtracts its background, and flattens it."""
+        """Shrinks each image, subtracts its background and its earlier frames, and flattens it."""
         split_by_rank(obs, rank=4, needs="network cnn needs an image")
 
         def prepare(images: Array, spec: Spec) -> Array:
@@ -78,8 +81,14 @@ class CNN(nn.Module):
                 raise InputError(f"downsampling {self.downsampling} is too large for this image")
             if self.downsampling > 1:
                 images = downsample(images, self.downsampling) / spec.high
+            elif self.frame_differences:
+                images = images.astype(jnp.float32) / spec.high
             if self.subtract_background:
                 images = (images - images.min(axis=2, keepdims=True)) * self.downsampling
+            if self.frame_differences:
+                planes = spec.shape[2] // spec.frames
+                changes = _CHANGE_GAIN * (images[..., planes:] - images[..., :-planes])
+                images = jnp.concatenate([images[..., -planes:], changes], axis=3)
             return jax.lax.collapse(images, 1)
 
         return map_images(prepare, obs, self.observation_specs)

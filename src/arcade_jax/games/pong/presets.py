@@ -14,6 +14,7 @@ NETWORKS: dict[str, dict[str, Any]] = {
     "pixels": dict(
         network="cnn",
         downsampling=6,
+        frame_differences=True,
         subtract_background=True,
         channels=(),
         kernels=(),
@@ -121,14 +122,21 @@ _PONG_CNN = Preset(
         value_weight=2.0,
         entropy_weight=0.02,
         final_entropy_weight=0.002,
-        eval_every=50_000_000,
+        eval_every=60_000_000,
     ),
     on_cpu=NETWORKS["pixels"]
     | dict(
-        hidden=(128, 128),
+        hidden=(96, 96, 96),
         stages=(0, 1),
-        total_steps=45_000_000,
-        learning_rate=3e-3,
+        total_steps=55_000_000,
+        num_envs=256,
+        optimizer="scaled-muon",
+        learning_rate=4e-3,
+        learning_rate_anneal=1.0,
+        gamma=0.995,  # with less, it settles for long rallies
+        gae_lambda=0.85,
+        entropy_weight=0.015,
+        final_entropy_weight=0,
     ),
     on_accelerator=dict(
         hidden=512,  # with the default convolutions, this is the Nature CNN

@@ -111,7 +111,7 @@ _PPO_PIXELS = _PPO.but(
     options={},
     **NETWORKS["pixels"],
     params=dict(food_reward=1, death_reward=-10, step_reward=0),
-    total_steps=20_000_000,
+    total_steps=16_000_000,
     num_envs=256,
     optimizer="scaled-muon",
     learning_rate=2e-3,
