@@ -39,6 +39,11 @@ BASELINE_GAMES = [
     "platformer --levels generated:count=250:seed=7",
 ]
 CPU = {
+    "pacman-ppo-grid": trained("pacman-ppo-grid", "1"),
+    "pacman-ppo-masked": trained("pacman-ppo-masked", "1"),
+    "pong-ppo-cnn": trained("pong-ppo-cnn", "1", then=f"{IN_ALE} --episodes 100"),
+    "snake-ppo-pixels": trained("snake-ppo-pixels", "1", then="eval RUN --sample --seed 100"),
+    "platformer-ppo-pixels": trained("platformer-ppo-pixels", "1"),
     "pacman-ppo": trained("pacman-ppo", "1 2 3"),
     "pong-ppo": trained("pong-ppo", "1 2 3"),
     "pong-ppo-pixels": trained("pong-ppo-pixels", "1 2", then=IN_ALE),

@@ -12,6 +12,7 @@ import arcade_jax
 from arcade_jax.envs.env import Spec
 from arcade_jax.nets.downsampling import downsample
 from arcade_jax.nets.foveated import Foveated, TurnedDense, fold
+from arcade_jax.nets.torsos import CNN
 
 KEY = jax.random.key(0)
 
@@ -44,6 +45,24 @@ def test_frame_differences_keep_the_newest_frame_and_the_changes():
     pooled = learner.network.pool(np.concatenate(frames, axis=-1))
     expected = np.concatenate([frames[-1] / 255, *3 * np.diff(frames / 255, axis=0)], axis=-1)
     np.testing.assert_allclose(pooled, expected.reshape(2, -1), atol=1e-6)
+
+
+@pytest.mark.parametrize(("dtype", "high"), [(bool, 1), ("i1", 1), ("f4", np.inf)])
+@pytest.mark.parametrize("factor", [1, 2])
+def test_a_cnn_subtracts_the_background_of_any_kind_of_image(dtype, high, factor):
+    def pool(images, high):
+        spec = Spec(images.shape[1:], images.dtype, 0, high)
+        return CNN((), (), (), 0, True, factor, False, (), (spec,)).pool(images)
+
+    images = noise(2, 8, 8, 1) % 2
+    np.testing.assert_allclose(pool(images.astype(dtype), high), pool(images, 1), atol=1e-6)
+
+
+@pytest.mark.parametrize(("low", "high"), [(-1, 1), (0, np.inf)])
+def test_a_view_of_negative_or_unbounded_values_is_refused(low, high):
+    spec = Spec((4, 4, 1), np.float32, low, high)
+    with pytest.raises(arcade_jax.InputError, match="bounded and not negative"):
+        Foveated((4,), 0, 1, (0, 1), (), (spec,)).pool(np.zeros((1, 4, 4, 1), np.float32))
 
 
 def plain_view(image, row, column, rings, frames):

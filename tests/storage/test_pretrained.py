@@ -13,6 +13,10 @@ SHIPPED = pretrained.policies()
     ("name", "params", "episodes", "measure", "reported"),
     [
         ("pacman-ppo", {}, 1000, "success", 0.9992),
+        ("pacman-ppo-grid", {}, 300, "success", 0.968),
+        ("pong-ppo-cnn", {}, 30, "score", 19.25),
+        ("snake-ppo-pixels", {}, 100, "score", 93.7),
+        ("platformer-ppo-pixels", {}, 320, "success", 0.965),
         ("pacman-ppo-arcade", {}, 100, "score", 39_087),
         ("pong-ppo", {"difficulty": 3}, 100, "score", 20.6),
         ("pong-ppo-pixels", {}, 50, "score", 19.8),
@@ -33,7 +37,9 @@ def test_the_shipped_platformer_policy_clears_every_level():
     assert arcade_jax.evaluate("platformer-ppo", episodes=640)["levels_cleared"] == 32
 
 
-@pytest.mark.parametrize("name", ["pong-ppo", "pong-ppo-pixels"])
+@pytest.mark.parametrize(
+    "name", ["pong-ppo", "pong-ppo-pixels", pytest.param("pong-ppo-cnn", marks=pytest.mark.slow)]
+)
 def test_a_pong_policy_wins_the_real_game(name):
     scores = arcade_jax.evaluate_in_ale(name, episodes=3)
     assert (scores["success_rate"], scores["episodes"]) == (1, 3)

@@ -64,6 +64,11 @@ class Foveated(nn.Module):
         planes, side = channels // spec.frames, 2 * len(self.fovea_rings) - 1
         if self.fovea_plane is None:
             raise InputError("network foveated needs a fovea_plane, the plane that marks the agent")
+        if not 0 <= spec.low < spec.high < np.inf:
+            raise InputError(
+                "network foveated needs an image whose values are bounded and not negative, not "
+                f"from {spec.low} to {spec.high}"
+            )
         if self.fovea_plane >= planes or self.fovea_cell > min(height, width):
             raise InputError(
                 f"fovea_plane {self.fovea_plane} and fovea_cell {self.fovea_cell} do not fit "

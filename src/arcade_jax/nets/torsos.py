@@ -79,10 +79,11 @@ class CNN(nn.Module):
         def prepare(images: Array, spec: Spec) -> Array:
             if min(self._shape(spec)) < 1:
                 raise InputError(f"downsampling {self.downsampling} is too large for this image")
+            high = spec.high if jnp.issubdtype(images.dtype, jnp.integer) else 1
             if self.downsampling > 1:
-                images = downsample(images, self.downsampling) / spec.high
-            elif self.frame_differences:
-                images = images.astype(jnp.float32) / spec.high
+                images = downsample(images, self.downsampling) / high
+            elif self.frame_differences or images.dtype != jnp.uint8:  # bytes are cheaper to store
+                images = images.astype(jnp.float32) / high
             if self.subtract_background:
                 images = (images - images.min(axis=2, keepdims=True)) * self.downsampling
             if self.frame_differences:

@@ -102,11 +102,14 @@ _PACMAN_GRID = Preset(
 _PACMAN_MASKED = _PACMAN_GRID.but(
     "Pac-Man from the grid, under pacman-ai's mask: he cannot turn back",
     options=dict(masked=True),
-    total_steps=90_000_000,
+    params=_PACMAN.settings["params"] | dict(death_reward=-50),
+    total_steps=80_000_000,
+    learning_rate=3e-3,
     gamma=0.99,
     # Most steps leave him no choice, and so add nothing to the mean entropy.
     entropy_weight=0.25,
     final_entropy_weight=0.05,
+    eval_every=100_000_000,
 )
 
 _PACMAN_REFERENCE = Preset(
