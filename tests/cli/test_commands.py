@@ -89,7 +89,7 @@ def test_watch_writes_an_mp4_at_the_games_speed(run, tmp_path):
         ("train pacman-ppo --num-envs 3 --rollout-steps 3", "minibatches"),
         ("train pacman-ppo --difficulty 4", "difficulty must be"),
         ("train pacman-ppo --mode 1", "unknown game parameter 'mode'"),
-        ("train pacman-ppo --obs grid", "per_action"),
+        ("train pacman-ppo --obs grid --network per_action", "a row for each action"),
         ("train pacman-ppo --network cnn", "needs an image"),
         ("train pacman-ppo --lerning-rate 1", "--lerning-rate; did you mean --learning-rate?"),
         ("train pacman-ppo --config nowhere.yaml", "nowhere.yaml"),

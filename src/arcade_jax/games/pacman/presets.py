@@ -19,6 +19,8 @@ NETWORKS: dict[str, dict[str, Any]] = {
     ),
 }
 
+_MASKED = dict(masked="true")  # as a flag or a config file gives it
+
 _PACMAN = Preset(
     "Pac-Man at difficulty 2, from features",
     dict(
@@ -101,7 +103,7 @@ _PACMAN_GRID = Preset(
 
 _PACMAN_MASKED = _PACMAN_GRID.but(
     "Pac-Man from the grid, under pacman-ai's mask: he cannot turn back",
-    options=dict(masked=True),
+    options=_MASKED,
     params=_PACMAN.settings["params"] | dict(death_reward=-50),
     total_steps=80_000_000,
     learning_rate=3e-3,
@@ -118,7 +120,7 @@ _PACMAN_REFERENCE = Preset(
         env="pacman",
         obs="grid",
         frame_stack=4,
-        options=dict(masked=True),
+        options=_MASKED,
         difficulty=2,
         network="cnn",
         channels=(64, 128, 128),
