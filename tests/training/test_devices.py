@@ -86,6 +86,7 @@ def test_moments_over_devices_keep_a_small_spread_about_a_large_mean(offset):
     np.testing.assert_allclose(jax.jit(spread)(values, weights), expected, rtol=2e-3)
 
 
+@pytest.mark.slow
 def test_a_run_moves_between_device_counts(tmp_path):
     steady = dict(learning_rate_anneal=0, final_entropy_weight=0.01, learning_rate=1e-3)
     whole = train_small(tmp_path / "whole", total_steps=128 * 6, devices=1, **steady)
@@ -169,6 +170,7 @@ def test_how_many_devices_are_used(monkeypatch, settings, limit, accelerator, ex
     assert devices.mesh(learner, limit).size == expected
 
 
+@pytest.mark.slow
 def test_seeds_side_by_side_or_in_groups_as_on_an_accelerator_equal_seeds_in_turn(monkeypatch):
     learner, inputs = small_learner(learning_rate=1e-3, num_envs=256)
     mesh, widths, lower = devices.mesh(learner, 2), [], Program._lower
