@@ -77,7 +77,7 @@ def test_gymnax_envs_are_told_apart():
     ("a", "b"),
     [
         ("snake-ppo", "snake-dqn-reference"),
-        pytest.param("pacman-ppo", "pacman-ppo-reference", marks=pytest.mark.slow),
+        pytest.param("pacman-ppo-masked", "pacman-ppo-reference", marks=pytest.mark.slow),
         ("pacman-ppo", "pacman-dream"),
         ("pong-ppo", "pong-pqn"),
     ],
