@@ -74,9 +74,15 @@ def test_a_git_url_works_beside_the_newest_jax_in_a_folder_of_any_name(tmp_path)
     """The rest is new too, but for Colab's Flax, which fails on this JAX."""
     packages = [NEWEST, "flax==0.11.2", "filelock", "ipykernel", "ipywidgets", "matplotlib", "pip"]
     packages += ["scipy", "wandb"]
-    newest = Environment.create(tmp_path / "my lr[3e-4] é", python("3.15"), *packages)
+    newest = Environment.create(tmp_path / "my lr[3e-4] é", python("3.12"), *packages)
     for path in NOTEBOOKS:
         run_notebook(newest, path, IMPORTS, source=f"git+{ROOT.as_uri()}")
     assert f"jax=={newest.versions()['jax']}" == NEWEST
     check_the_command(newest)
     assert "pip install 'pygame-ce>=2.5'" in arcade_jax(newest, "play snake", check=False)
+
+
+@pytest.mark.xdist_group("others")
+def test_the_command_works_on_the_newest_python(tmp_path):
+    newest = Environment.create(tmp_path / "newest", python("3.15"), build_wheel(tmp_path))
+    check_the_command(newest)
