@@ -30,5 +30,5 @@ def private_caches(tmp_path_factory):
 
 def pytest_collection_modifyitems(items):
     """The slowest files go first, so that the workers finish together."""
-    slowest = ("test_pipeline.py", "test_devices.py", "test_pretrained.py")
+    slowest = ("test_pipeline.py", "test_commands.py", "test_devices.py", "test_pretrained.py")
     items.sort(key=lambda item: item.path.name not in slowest)

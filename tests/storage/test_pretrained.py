@@ -38,7 +38,12 @@ def test_the_shipped_platformer_policy_clears_every_level():
 
 
 @pytest.mark.parametrize(
-    "name", ["pong-ppo", "pong-ppo-pixels", pytest.param("pong-ppo-cnn", marks=pytest.mark.slow)]
+    "name",
+    [
+        "pong-ppo",
+        pytest.param("pong-ppo-pixels", marks=pytest.mark.slow),
+        pytest.param("pong-ppo-cnn", marks=pytest.mark.slow),
+    ],
 )
 def test_a_pong_policy_wins_the_real_game(name):
     scores = arcade_jax.evaluate_in_ale(name, episodes=3)

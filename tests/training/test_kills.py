@@ -37,7 +37,10 @@ def outcome(path):
 
 @pytest.mark.parametrize(
     ("case", "kills"),
-    [("dqn", 2), *(pytest.param(case, 13, marks=pytest.mark.stress) for case in CASES)],
+    [
+        pytest.param("dqn", 2, marks=pytest.mark.slow),
+        *(pytest.param(case, 13, marks=pytest.mark.stress) for case in CASES),
+    ],
 )
 def test_a_killed_run_ends_like_an_unbroken_one(tmp_path, case, kills):
     preset, settings = CASES[case]

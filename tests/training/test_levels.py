@@ -56,6 +56,7 @@ def test_a_config_holds_the_text_of_its_level_files(tmp_path):
     assert str(tmp_path) not in text
 
 
+@pytest.mark.slow
 def test_eval_plays_the_levels_in_turn_and_prints_a_row_for_each(tmp_path, capsys):
     (path := tmp_path / "flat.txt").write_text(LEVEL)
     line = ["eval", "platformer-ppo", "--levels", "1-1", "8-4", str(path), "--episodes", "30"]
