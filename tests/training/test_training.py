@@ -412,7 +412,10 @@ def test_runs_get_new_folders_by_default(tmp_path, monkeypatch):
     assert str(train(None).run_dir) == "runs/pacman-ppo-2"
 
 
-@pytest.mark.parametrize(("total", "shown"), [(2560, "1,280 steps"), (7 * 10**6, "3.5 M steps")])
+@pytest.mark.parametrize(
+    ("total", "shown"),
+    [(2560, "1,280 steps"), (10**6, "500,000 steps"), (7 * 10**6, "3.5 M steps")],
+)
 def test_progress_counts_in_units_that_suit_the_run(total, shown, capsys):
     with ProgressBar(0, total, quiet=False) as bar:
         bar.advance(total // 2, seeds=1, speed=100)

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 from arcade_jax.bench.timing import Result
 
-_FIRST_UPDATE, _SCORED = " M steps ", "trained and scored"
+_FIRST_UPDATE, _SCORED = " steps  ", "trained and scored"
 
 
 def whole(line: str) -> Result:

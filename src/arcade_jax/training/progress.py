@@ -53,7 +53,7 @@ class ProgressBar:
     def advance(self, steps: int, seeds: int, speed: float) -> None:
         """Takes each seed's steps so far, and the steps a second of all of them together."""
         left = datetime.timedelta(seconds=round((self._total - steps) * seeds / speed))
-        done = f"{steps / 1e6:.1f} M" if self._total >= 1e6 else f"{steps:,}"
+        done = f"{steps / 1e6:.1f} M" if steps >= 1e6 else f"{steps:,}"
         text = f"{done} steps  {speed:,.0f}/s{''.join(self._scores.values())}  {left} left"
         self._bar.update(self._task, completed=steps, description=text)
         if time.monotonic() - self._shown > (_LIVE_SECONDS if self._live else _PLAIN_SECONDS):
