@@ -6,7 +6,7 @@ from unittest import mock
 from arcade_jax.config import overrides
 from arcade_jax.evaluation import ale, scoring
 from arcade_jax.training import choosing
-from arcade_jax.world_model import datasets
+from arcade_jax.world_model import collecting
 
 LIMITS = dict(
     total_steps=40_000,
@@ -41,6 +41,6 @@ mock.patch.object(choosing, "self_contained", small).start()
 for module, name, most in [
     (scoring, "evaluate", 2),
     (ale, "evaluate_in_ale", 1),
-    (datasets, "collect", LIMITS["episodes"]),
+    (collecting, "collect", LIMITS["episodes"]),
 ]:
     setattr(module, name, with_few(getattr(module, name), most))

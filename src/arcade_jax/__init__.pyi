@@ -33,4 +33,6 @@ from .training.runs import train as train
 from .viewer.playing import play as play
 from .viewer.recording import record as record
 from .viewer.watching import watch as watch
-from .world_model.datasets import collect as collect
+from .world_model.collecting import collect as collect
+from .world_model.importing import write_dataset as write_dataset
+from .world_model.loading import load_world_model as load_world_model

@@ -12,6 +12,7 @@ from arcade_jax.config.preset import Preset
 from arcade_jax.envs.game import Game
 from arcade_jax.errors import InputError
 from arcade_jax.learners.base import Learner
+from arcade_jax.world_model.model import WorldModel
 
 _BUILT_IN_PRESETS = frozenset(presets.PRESETS)
 
@@ -22,8 +23,9 @@ def register(name: str, thing: Any) -> None:
     Args:
         name: What to call it.
         thing: A `Learner` subclass, for `learner=name`; a `Preset`, for `train(name)`; a `Game`
-            subclass, for `env=name`; a Flax module class, for `network=name`; or a function from a
-            `Transition` to its reward, for `reward=name`.
+            subclass, for `env=name`; a Flax module class, for `network=name`; a `WorldModel`
+            subclass, for `world_model=name`; or a function from a `Transition` to its reward, for
+            `reward=name`.
     """
     table = _table_for(name, thing)
     if isinstance(table.get(name), str) or (table is presets.PRESETS and name in _BUILT_IN_PRESETS):
@@ -48,11 +50,16 @@ def _table_for(name: str, thing: Any) -> dict[str, Any]:
                 f"game {name!r} needs the decorator @dataclasses.dataclass(frozen=True)"
             )
         return registry.GAMES
+    if issubclass(kind, WorldModel):
+        if inspect.isabstract(kind):
+            missing = ", ".join(sorted(kind.__abstractmethods__))
+            raise InputError(f"world model {name!r} must define {missing}")
+        return registry.WORLD_MODELS
     if issubclass(kind, Module):
         return registry.TORSOS
     raise InputError(
-        "register takes a subclass of Learner, of Game or of a Flax module, a Preset, or a "
-        f"function, not {thing!r}"
+        "register takes a subclass of Learner, of Game, of WorldModel or of a Flax module, a "
+        f"Preset, or a function, not {thing!r}"
     )
 
 

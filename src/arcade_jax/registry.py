@@ -1,4 +1,4 @@
-"""Games, learners, curricula, networks and rewards by name."""
+"""Games, learners, curricula, networks, world models and rewards by name."""
 
 import pkgutil
 from collections.abc import Mapping
@@ -35,6 +35,10 @@ TORSOS: dict[str, Any] = {
     "per_action": "arcade_jax.nets.torsos:PerAction",
     "centroids": "arcade_jax.nets.torsos:Centroids",
     "foveated": "arcade_jax.nets.foveated:Foveated",
+}
+WORLD_MODELS: dict[str, Any] = {
+    "next-frame": "arcade_jax.world_model.next_frame:NextFrame",
+    "rssm": "arcade_jax.world_model.rssm:RSSM",
 }
 REWARDS: dict[str, Any] = {}
 

@@ -9,7 +9,7 @@ from probes import OBSERVATIONS, build_learner
 from arcade_jax.config import overrides, presets
 from arcade_jax.envs.arrays import at
 from arcade_jax.envs.env import blank
-from arcade_jax.world_model.loss import Windows, model_loss
+from arcade_jax.world_model import Windows
 from arcade_jax.world_model.quality import open_loop
 from arcade_jax.world_model.recording import recorded_spec
 
@@ -35,18 +35,19 @@ def test_an_update_gives_a_state_of_the_same_types(learner, env, obs):
     assert_types_hold(*build(learner, env, obs))
 
 
+@pytest.mark.parametrize("kind", ["next-frame", "rssm"])
 @pytest.mark.parametrize(("env", "obs"), CASES)
-def test_a_world_model_fits_and_dreams_in_each(env, obs):
+def test_a_world_model_fits_and_dreams_in_each(env, obs, kind):
     sizes = dict(memory_size=4, model_hidden=4, model_channels=2, compute_dtype="bfloat16")
-    model = build_learner(
-        overrides.from_settings(dict(learner="dream", env=env, obs=obs, **sizes))
-    )[0].model
+    settings = dict(learner="dream", world_model=kind, env=env, obs=obs, **sizes)
+    fit = build_learner(overrides.from_settings(settings))[0].fit
+    model = fit.model
     frames = jax.tree.map(lambda leaf: leaf[None], blank(recorded_spec(model.env), 1))
 
     def use(frames):
         frames = jax.tree.map(lambda leaf: leaf.repeat(3, axis=0), frames)
         weights, start = model.init(KEY), model.blank(1)
-        loss, _ = model_loss(weights, model, KEY, Windows(frames, frames.obs, start.deter))
+        loss, _ = fit.loss(weights, KEY, Windows(frames, frames.obs, start.deter))
         return loss, open_loop(model, weights, KEY, start, at(frames.scene, 0), frames.action[:1])
 
     loss, dreamt = jax.eval_shape(use, frames)

@@ -22,7 +22,7 @@ from arcade_jax.rl.metrics import moments
 from arcade_jax.storage import checkpoints
 from arcade_jax.storage.folder import checksum
 from arcade_jax.training.program import Program, _bytes_needed
-from arcade_jax.world_model import likelihoods
+from arcade_jax.world_model import NextFrame, likelihoods
 
 ADAPTIVE = dict(curriculum="adaptive", stages=(0, 1), stage_check_steps=1, stage_streak=1)
 ONLINE = SMALL_MODEL | dict(learner="dream-online", env="corridor", real_envs=2, round_steps=16)
@@ -46,7 +46,7 @@ def as_numbers(leaf):
 @pytest.mark.parametrize("settings", LEARNERS.values(), ids=LEARNERS)
 def test_four_devices_give_the_update_of_one_and_exchange_only_sums(monkeypatch, settings):
     # A new model spreads its reward over all bins, and the usual ±1,000 would magnify rounding.
-    monkeypatch.setattr(likelihoods, "_REWARD_RANGE", 1.0)
+    monkeypatch.setattr(NextFrame, "_rewards", likelihoods.TwoHot(63, 1, mixes_symlogs=False))
     learner, inputs = small_learner(**settings | {"learning_rate": 1e-3})
     results = []
     for count in (1, 4):

@@ -9,9 +9,9 @@ from probes import SMALL, SMALL_MODEL
 
 import arcade_jax
 from arcade_jax.config import overrides
+from arcade_jax.world_model import RSSM, Outcome
 from arcade_jax.world_model.dream_env import DreamParams, blank_starts
 from arcade_jax.world_model.dreaming import Dreamer, DreamInputs
-from arcade_jax.world_model.rssm import RSSM, Outcome
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,9 +20,8 @@ class Exact(RSSM):
         return latent.replace(deter=jnp.zeros_like(latent.deter) + (action[:, None] == 0))
 
     def outcome(self, weights, latent):
-        won, bins = latent.deter[:, 0] > 0, self.config.reward_bins
-        reward = 99.0 * jax.nn.one_hot(bins // 2 + 2 * won, bins)  # the middle bin is 0
-        return Outcome(reward, jnp.where(won, 99.0, -99.0), jnp.full(1, -99.0))
+        won = jnp.float32(latent.deter[:, 0] > 0)
+        return Outcome(reward=won, terminated=won, died=0 * won)
 
 
 def test_the_winning_action_is_not_weighted_by_its_own_ending():

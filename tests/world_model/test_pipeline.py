@@ -15,7 +15,6 @@ import arcade_jax
 from arcade_jax import InputError
 from arcade_jax.evaluation.describing import describe
 from arcade_jax.storage.folder import SeedFolder
-from arcade_jax.world_model import likelihoods
 
 KEY = jax.random.key(0)
 CORRIDOR = SMALL | dict(env="corridor", quiet=True)
@@ -48,38 +47,69 @@ def run(tmp_path_factory, teacher):
     return dream(tmp_path_factory.mktemp("runs") / "first", teacher)
 
 
-def imagined(policy, actions):
-    """The outcome, frame and scene at each step of the typical one of 31 dreams from the start."""
-    model, weights = policy.dream.model, policy.weights["model"]
-    state, timestep = policy.env.reset(KEY, policy.params)
+@pytest.fixture(scope="module", params=["next-frame", pytest.param("rssm", marks=pytest.mark.slow)])
+def each(request, tmp_path_factory):
+    """A run of each model."""
+    if request.param == "next-frame":
+        return request.getfixturevalue("run")
+    return dream(tmp_path_factory.mktemp("rssm"), "random", world_model="rssm", model_updates=1000)
 
-    def step(carry, inputs):
-        latent = model.imagine(weights, inputs[0], carry[0], inputs[1][None])
-        scene, outcome = (
-            model.scene(weights, latent, carry[1], inputs[1][None]),
-            model.outcome(weights, latent),
-        )
-        reward = likelihoods.expected_reward(outcome.reward)
-        return (latent, scene), (reward, outcome.terminated, outcome.died, latent.frame, scene)
+
+def imagined(model, actions):
+    """Each step's outcome, frame and picture, in the typical one of 31 dreams from the start."""
+    real, timestep = model.env.reset(KEY, model.params)
+
+    def step(state, inputs):
+        state, outcome = model.imagine(inputs[0], state, inputs[1])
+        return state, (outcome, model.decode(state), model.render(state))
 
     def one(key):
-        carry, _ = policy.perceive(key, policy.initial_carry(), timestep.obs, True)
-        inputs = jax.random.split(key, len(actions)), jnp.array(actions)
-        return jax.lax.scan(step, (carry.latent, state.game[None]), inputs)[1]
+        state = model.observe(key, timestep.obs, scene=model.env.game.scene(real.game))
+        return jax.lax.scan(step, state, (jax.random.split(key, len(actions)), jnp.array(actions)))[
+            1
+        ]
 
     found = jax.jit(jax.vmap(one))(jax.random.split(KEY, 31))
-    return [np.median(leaf, axis=0)[:, 0] for leaf in found]
+    return jax.tree.map(lambda leaf: np.median(leaf, axis=0), found)
 
 
-def test_a_dream_pays_and_ends_on_the_right_step(run):
-    reward, terminated, died, _, cells = imagined(run.policies[0], [1, 1, 0, 1, 1, 1])
-    np.testing.assert_allclose(reward, np.eye(6)[5], atol=0.1)
-    assert (terminated > 0).tolist() == [False] * 5 + [True]
-    assert (died < 0).all()
+def test_a_dream_pays_and_ends_on_the_right_step(each):
+    model = arcade_jax.load_world_model(each.run_dir)
+    outcome, cells, pictures = imagined(model, [1, 1, 0, 1, 1, 1])
+    np.testing.assert_allclose(outcome.reward, np.eye(6)[5], atol=0.1)
+    assert (outcome.terminated > 0.5).tolist() == [False] * 5 + [True]
+    assert (outcome.died < 0.5).all()
     assert cells.tolist() == [2, 3, 2, 3, 4, 5]
+    assert (pictures[:, 0, :, 0].argmax(axis=1) / 2).tolist() == cells.tolist()
 
 
-def test_the_agent_wins_the_real_game_and_its_dreams_agree(run):
+def test_the_model_is_an_env_that_any_agent_can_play(run):
+    env = arcade_jax.load_world_model(run.run_dir / "policy").as_env()
+    arcade_jax.check_env(env)
+    forward, back = (arcade_jax.evaluate(lambda *_, a=a: a, env=env, episodes=32) for a in (1, 0))
+    assert (forward["score_mean"], back["score_mean"]) == pytest.approx((1, 0), abs=0.15)
+    assert (forward["length_mean"], back["length_mean"]) == pytest.approx((4, 1), abs=0.3)
+
+
+def test_observing_follows_the_real_game_wherever_it_goes(run):
+    model = arcade_jax.load_world_model(run.run_dir / "model")
+    observe, state = jax.jit(model.observe), model.observe(KEY, jnp.int32(1))
+    for cell in (2, 3, 4):
+        state = observe(KEY, jnp.int32(cell), state, 1)
+    assert model.imagine(KEY, state, 1)[1].reward == pytest.approx(1, abs=0.1)
+    state = observe(KEY, jnp.int32(1), state, 1, first=jnp.bool_(True))
+    assert model.imagine(KEY, state, 0)[1].died > 0.9
+    with pytest.raises(InputError, match="give observe the scene"):
+        model.render(state)
+
+
+def test_a_policy_without_a_model_is_refused(teacher):
+    with pytest.raises(InputError, match="has no world model"):
+        arcade_jax.load_world_model(teacher)
+
+
+def test_the_agent_wins_the_real_game_and_its_dreams_agree(each):
+    run = each
     assert run.evaluations[0]["success_rate"] > 0.95
     last = SeedFolder(run.run_dir).read_metrics()[-1]
     assert last["eval/imagined_return"] == pytest.approx(last["eval/real_return"], abs=0.1)
@@ -87,8 +117,8 @@ def test_the_agent_wins_the_real_game_and_its_dreams_agree(run):
     assert re.search(r"imagined \+0\.\d\d, real \+0\.\d\d", describe(run.evaluations[0]))
 
 
-def test_the_models_quality_is_logged_beside_copying(run):
-    last = SeedFolder(run.run_dir / "model").read_metrics()[-1]
+def test_the_models_quality_is_logged_beside_copying(each):
+    last = SeedFolder(each.run_dir / "model").read_metrics()[-1]
     assert last["eval/error_1/obs"] < 0.05
     assert last["eval/copy_error_1/obs"] == 1
     assert min(last["eval/death_precision"], last["eval/death_recall"]) > 0.95
@@ -137,9 +167,10 @@ def test_the_models_folder_is_not_taken_for_a_run(run):
 
 
 @pytest.mark.slow
-def test_images_are_dreamt_too(teacher, tmp_path):
-    policy = dream(tmp_path, teacher, obs="image", total_steps=128).policies[0]
-    images = imagined(policy, [1, 1, 0])[3]
+@pytest.mark.parametrize("kind", ["next-frame", "rssm"])
+def test_images_are_dreamt_too(teacher, tmp_path, kind):
+    dream(tmp_path, teacher, obs="image", world_model=kind, until="model")
+    images = imagined(arcade_jax.load_world_model(tmp_path), [1, 1, 0])[1]
     assert np.argwhere(images[..., 0]).tolist() == [[0, 1, 2], [1, 1, 3], [2, 1, 2]]
 
 

@@ -11,8 +11,8 @@ from arcade_jax.config import overrides
 from arcade_jax.hardware import devices
 from arcade_jax.learners.base import learner_of
 from arcade_jax.rl.replay import pack, unpack
+from arcade_jax.world_model import Windows
 from arcade_jax.world_model.datasets import read_dataset
-from arcade_jax.world_model.loss import Windows, model_loss
 from arcade_jax.world_model.recording import recorded_spec
 
 KEY = jax.random.key(0)
@@ -79,19 +79,19 @@ def test_a_scene_fits_its_spec(game):
     )
 
 
-def test_the_scene_cannot_shape_the_latents():
-    model = learner_of(
-        overrides.from_settings(
-            dict(learner="dream", env="corridor", model_hidden=8, memory_size=8)
-        )
-    ).model
-    window = jax.tree.map(lambda spec: jnp.ones((4, 2), spec.dtype), recorded_spec(model.env))
+@pytest.mark.parametrize("kind", ["next-frame", "rssm"])
+def test_the_scene_cannot_shape_the_latents(kind):
+    settings = dict(
+        learner="dream", world_model=kind, env="corridor", model_hidden=8, memory_size=8
+    )
+    fit = learner_of(overrides.from_settings(settings)).fit
+    model = fit.model
+    window = jax.tree.map(lambda spec: jnp.ones((4, 2), spec.dtype), fit.specs)
     window = window.replace(first=~window.first)
 
     def scene_loss(weights):
-        return model_loss(weights, model, KEY, Windows(window, window.obs, jnp.zeros((2, 8))))[1][
-            0
-        ]["loss/scene"].value
+        _, (metrics, _) = fit.loss(weights, KEY, Windows(window, window.obs, jnp.zeros((2, 8))))
+        return metrics["loss/scene"].value
 
     gradients = jax.jit(lambda: jax.grad(scene_loss)(model.init(KEY)))()
     moved = {

@@ -12,7 +12,7 @@ from arcade_jax.envs.arrays import at
 from arcade_jax.envs.env import blank
 from arcade_jax.rl.replay import Replay, pack
 from arcade_jax.storage.policies import load_policy
-from arcade_jax.world_model.datasets import collect
+from arcade_jax.world_model.collecting import collect
 from arcade_jax.world_model.dream_env import DreamParams, blank_starts
 from arcade_jax.world_model.dreaming import DreamInputs
 from arcade_jax.world_model.fitting import FitInputs

@@ -1,4 +1,4 @@
-"""Record a policy's episodes as a dataset for a world model."""
+"""Record the episodes of a policy, random or scripted as a dataset for a world model."""
 
 import argparse
 from typing import Any
@@ -10,6 +10,7 @@ from arcade_jax.cli import flags
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Adds the teacher, what to record, and the file."""
     flags.add_policy(parser)
+    parser.add_argument("--env", metavar="GAME", help="For random and scripted: the game to play.")
     parser.add_argument("--out", required=True, metavar="FILE", help="A new .npz file.")
     parser.add_argument("--episodes", type=flags.whole, default=1000, help="How many to record.")
     parser.add_argument("--obs", help="The observation to record; by default the policy's own.")

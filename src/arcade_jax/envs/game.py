@@ -132,6 +132,10 @@ class Game(abc.ABC):
         """Returns a scene's picture, uint8 `[H, W, 3]`."""
         raise NotImplementedError(f"{type(self).__name__} has no picture: it defines no `draw`")
 
+    def draw_dream(self, scene: Tree) -> Array:
+        """Draws a scene that a world model has decoded. Override it to leave out what drifts."""
+        return self.draw(scene)
+
     @property
     def has_picture(self) -> bool:
         return type(self).draw is not Game.draw

@@ -44,7 +44,7 @@ def pack(frames: Frames, specs: Frames) -> Frames:
     def shrink(spec: Spec, leaf: Array) -> Array:
         flat = leaf.reshape(*leaf.shape[: leaf.ndim - len(spec.shape)], -1)
         if spec.kind == "binary":
-            return jnp.packbits(flat, axis=-1)
+            return flat.__array_namespace__().packbits(flat, axis=-1)
         if jnp.issubdtype(spec.dtype, jnp.integer):
             return flat.astype(np.min_scalar_type(int(spec.high)) if spec.low >= 0 else spec.dtype)
         return flat.astype(jnp.float16 if max(-spec.low, spec.high) <= 2 else jnp.float32)

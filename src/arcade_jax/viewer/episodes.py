@@ -106,7 +106,7 @@ def by_person_in_dream(policy: Policy, choose: Callable[[], int]) -> Episode:
 
     def episode(key: Array, level: int) -> Iterator[Moment]:
         match, score = _Match(key, policy.env, policy.params, level), 0.0
-        yield dataclasses.replace(match.moment(), score=score)
+        yield dataclasses.replace(match.moment(), picture=_dreamt(policy, match.scene), score=score)
         latent, scene = single_steps.perceive(key, policy, match.games), match.scene
         for steps in itertools.count(1):
             latent, scene, outcome = single_steps.imagine(
@@ -114,7 +114,7 @@ def by_person_in_dream(policy: Policy, choose: Callable[[], int]) -> Episode:
             )
             reward, terminated, died = (each.item() for each in outcome)
             score += reward
-            yield Moment(_picture(policy.env.game, scene), score, steps, terminated, died=died)
+            yield Moment(_dreamt(policy, scene), score, steps, terminated, died=died)
             if terminated:
                 return
 
@@ -141,7 +141,7 @@ class _Match:
         now, steps = at(jax.device_get((self.games.timestep, self.games.lengths)), 0)
         lives, self._lives = self._lives, now.info.get("lives", 0)
         return Moment(
-            picture=_picture(self._env.game, self.scene),
+            picture=np.asarray(single_steps.draw(self._env.game, self.scene)),
             score=float(now.score),
             steps=int(steps),
             last=bool(now.last),
@@ -170,7 +170,7 @@ class _Beside:
         self._action = real.decision.action
         bar = np.full((len(real.picture), _BAR_WIDTH, 3), 60, np.uint8)
         bar[np.linspace(1, 0, len(bar)) <= age / _DREAM_STEPS] = 230
-        picture = np.hstack([real.picture, bar, _picture(self._policy.env.game, scene)])
+        picture = np.hstack([real.picture, bar, _dreamt(self._policy, scene)])
         return dataclasses.replace(real, picture=picture)
 
 
@@ -181,15 +181,14 @@ def _require_picture(game: Game) -> None:
 
 def can_dream(policy: Policy) -> bool:
     """Whether a policy has a world model whose dreams can be drawn."""
-    game = policy.env.game
-    return hasattr(policy, "imagine") and game.has_picture and bool(game.scene_spec)
+    return hasattr(policy, "world_model") and policy.world_model.can_render
 
 
 def _dreamer(policy: Policy) -> Policy:
     if not can_dream(policy):
-        raise InputError("dream needs a policy that was trained in a world model of a drawn game")
+        raise InputError("dream needs a policy that was trained in a world model that can draw")
     return policy
 
 
-def _picture(game: Game, scene: Tree) -> np.ndarray:
-    return np.asarray(single_steps.draw(game, scene))
+def _dreamt(policy: Policy, scene: Tree) -> np.ndarray:
+    return np.asarray(single_steps.draw_dream(policy.env.game, scene))

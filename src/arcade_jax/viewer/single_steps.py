@@ -44,6 +44,12 @@ def draw(game: Game, scene: Tree) -> Array:
     return game.draw(scene)
 
 
+@_hasty(static=0, heavy=True)
+def draw_dream(game: Game, scene: Tree) -> Array:
+    """A dreamt scene's picture."""
+    return game.draw_dream(scene)
+
+
 @_hasty(static=0)
 def reset(env: GameEnv, key: Array, params: Tree) -> tuple[Games, Tree]:
     """Starts an episode, and returns it with its scene."""

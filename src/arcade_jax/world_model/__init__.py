@@ -1,1 +1,7 @@
-"""A learned model of a game, and the env that it dreams."""
+"""World models, and the learners that dream in them. These names are for a model of your own."""
+
+from arcade_jax.world_model.model import Latent, Losses, Outcome, Windows, WorldModel
+from arcade_jax.world_model.next_frame import NextFrame
+from arcade_jax.world_model.rssm import RSSM
+
+__all__ = ["RSSM", "Latent", "Losses", "NextFrame", "Outcome", "Windows", "WorldModel"]

@@ -1,4 +1,4 @@
-"""From a frame to an embedding, and from the model's state and the last frame to the next."""
+"""From a frame to an embedding, and from a model's state to a frame."""
 
 import math
 
@@ -11,7 +11,7 @@ from jax.typing import DTypeLike
 from arcade_jax.envs.env import Spec, Tree
 from arcade_jax.nets.torsos import dense, flatten, mean_over_actions
 from arcade_jax.world_model import likelihoods
-from arcade_jax.world_model.layers import ImageDecoder, ImageEncoder, Stack, Surroundings
+from arcade_jax.world_model.layers import ImageDecoder, ImageEncoder, Stack, Surroundings, upsample
 
 _CODE = 32  # numbers that stand for one categorical value
 _ROW = 64  # the width of the layers that an action's row goes through
@@ -32,10 +32,10 @@ class Coder(nn.Module):
         """Whether a leaf has a row for each action, as the `per_action` network reads them."""
         return spec.kind == "real" and spec.shape[:-1] == (self.num_actions,)
 
-    @nn.nowrap
-    def encode_action(self, action: Array) -> Array:
-        """Scaled, so that the one action is not lost among the many other inputs."""
-        return 5 * jax.nn.one_hot(action, self.num_actions, dtype=jnp.float32)
+
+def encode_action(action: Array, num_actions: int) -> Array:
+    """One-hot, and scaled so that the one action is not lost among the many other inputs."""
+    return 5 * jax.nn.one_hot(action, num_actions, dtype=jnp.float32)
 
 
 class Encoder(Coder):
@@ -59,7 +59,7 @@ class Choice(Coder):
 
     @nn.compact
     def __call__(self, frame: Tree, action: Array) -> Array:
-        parts = [self.encode_action(action)]
+        parts = [encode_action(action, self.num_actions)]
         for spec, leaf in zip(self.specs, jax.tree.leaves(frame), strict=True):
             if self.by_action(spec):
                 rows = _beside_chosen(likelihoods.to_input(spec, leaf), action)
@@ -71,6 +71,24 @@ class Choice(Coder):
 
 
 class Decoder(Coder):
+    """Raw outputs for each leaf of a frame, as a list, from a state alone."""
+
+    @nn.compact
+    def __call__(self, features: Array) -> list[Array]:
+        vectors = not all(spec.is_image for spec in self.specs)
+        hidden = Stack((self.hidden,) * 2, self.dtype)(features) if vectors else features
+
+        def decode(spec: Spec) -> Array:
+            classes = int(spec.high) + 1 if spec.kind == "categorical" else 1
+            if not spec.is_image:
+                return Stack((), self.dtype, math.prod(spec.shape) * classes)(hidden)
+            shape = (*spec.shape[:2], spec.shape[2] * classes)
+            return upsample(features, shape, self.channels, self.dtype).astype(jnp.float32)
+
+        return [decode(spec) for spec in self.specs]
+
+
+class ChangeDecoder(Coder):
     """Raw outputs for each leaf of a frame. It need only say how the last frame changes."""
 
     @nn.compact
@@ -83,7 +101,7 @@ class Decoder(Coder):
             kept = likelihoods.to_input(spec, leaf)
             kept = kept if spec.kind == "real" else _SURE * (2 * kept - 1)
             if spec.is_image:
-                context = flatten([hidden, self.encode_action(action)])
+                context = flatten([hidden, encode_action(action, self.num_actions)])
                 decoder = ImageDecoder(self.channels, self.dtype)
                 return jax.lax.collapse(kept, 3) + decoder(features, _as_image(spec, leaf), context)
             if self.by_action(spec):

@@ -1,127 +1,97 @@
-"""Recording play, and the files that hold it."""
+"""The files that hold recorded play. docs/world-model.md gives their format."""
 
-import dataclasses
-import functools
+import contextlib
 import json
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
 from arcade_jax import paths
-from arcade_jax.envs.arrays import at
-from arcade_jax.envs.env import Tree, size_in_bytes
+from arcade_jax.envs.env import EnvParams, blank
 from arcade_jax.envs.game import GameEnv
-from arcade_jax.envs.jax_settings import in_32_bits
 from arcade_jax.envs.levels import HasLevels
 from arcade_jax.errors import InputError
-from arcade_jax.evaluation.scoring import as_count, fresh_key, prepare
-from arcade_jax.hardware import compiling, devices
-from arcade_jax.rl.exploration import replace_at_random
-from arcade_jax.rl.policy import Policy
 from arcade_jax.rl.replay import Frames, pack
 from arcade_jax.storage.folder import FORMAT_VERSION, require_readable
-from arcade_jax.world_model.recording import Recording, recorded_spec
-
-_RECORDED = 2**31 - 1  # evaluation folds smaller numbers into the same key
-_MOST_ENVS, _STEPS_A_CALL, _HELD_STEPS = 250, 64, 8
+from arcade_jax.world_model.recording import recorded_spec
 
 
-@compiling.cached()
-def collect(
-    policy: Policy | str | Path,
-    out: str | Path,
-    *,
-    episodes: int = 1000,
-    noise: Sequence[float] = (0.0, 0.1, 0.3, 0.6),
-    obs: str | None = None,
-    seed: int = 0,
-    greedy: bool | None = None,
-    **params: Any,
-) -> Path:
-    """Records whole episodes, final frames included, into a new `.npz` file.
+def require_new(out: str | Path) -> Path:
+    """The path of a dataset to write. It replaces no file."""
+    return paths.require_output(out, "replaced by a new dataset", lambda _: False)
 
-    Args:
-        policy: The teacher: a policy, a shipped name or a run folder.
-        out: The file to write.
-        episodes: How many to record.
-        noise: The mix of skill. Episodes take these in turn, as their share of random actions.
-        obs: The observation to record, unstacked; by default the teacher's.
-        seed: Picks the episodes.
-        greedy: Overrides the teacher's action mode.
-        **params: Changes to the game's params, such as `difficulty=3`.
-    """
-    out = paths.require_output(out, "replaced by a new dataset", lambda _: False)
-    key = jax.random.fold_in(fresh_key(seed), _RECORDED)
-    episodes = as_count("episodes", episodes)
-    noise = np.ravel(noise).tolist()
-    if not noise or not all(0 <= share <= 1 for share in noise):
-        raise InputError(f"noise must be one or more numbers from 0 to 1, not {noise}")
-    teacher = prepare(policy, greedy, params)
-    game: Any = teacher.env.game
-    game = game if obs is None else dataclasses.replace(game, obs=obs)
-    env = GameEnv(game, reward=teacher.env.reward)
 
-    count = min(episodes, _MOST_ENVS)
-    shares = np.resize(np.array(noise, np.float32), episodes + count)
-    parts = []
-    for done in range(0, episodes, count):
-        part_key, its_shares = jax.random.fold_in(key, done), shares[done:][:count]
-        parts.append(_record(part_key, teacher, env, its_shares, done, episodes))
-        _require_room(size_in_bytes(parts[0]) * episodes // count)
+def save(out: Path, parts: Sequence[Frames], env: GameEnv, params: EnvParams, **notes: Any) -> None:
+    """Writes packed frames end to end. `params` is None if they are not known."""
     frames = jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
-    about = {
-        "format_version": FORMAT_VERSION,
-        "env": _describe(env),
-        "noise": noise,
-        "params": _settings(teacher.params),
-    }
+    about = {"format_version": FORMAT_VERSION, "env": _describe(env), "params": _settings(params)}
     with paths.replacing(out) as draft, draft.open("wb") as file:
-        np.savez(file, about=json.dumps(about), allow_pickle=False, **_named(frames))
-    return out
+        np.savez(file, about=json.dumps(about | notes), allow_pickle=False, **named(frames))
 
 
-def read_dataset(path: str | Path, env: GameEnv, params: Tree = None) -> Frames:
-    """Reads packed frames that were recorded from `env`, and with `params` if those are given."""
-    path, specs = paths.as_path(path), recorded_spec(env)
-    if not path.is_file():
+def read_dataset(
+    path: str | Path, env: GameEnv, params: EnvParams = None, *, scenes: bool = True
+) -> Frames:
+    """Reads packed frames that were recorded from `env`, and with `params` if those are known."""
+    specs = recorded_spec(env) if scenes else recorded_spec(env).replace(scene=None)
+    with _opened(path) as file:
+        about = json.loads(file["about"].item())
+        require_readable(about, paths.as_path(path))
+        if about["env"] != _describe(env):
+            raise InputError(f"{path} was recorded from {about['env']}, not {_describe(env)}")
+        for name, value in _settings(params).items():
+            if (recorded := about["params"].get(name, value)) != value:
+                raise InputError(
+                    f"{path} was recorded with {name} {recorded:g}, not {value:g}; set the same in "
+                    "params"
+                )
+        if specs.scene and not has_scenes(path):
+            raise InputError(f"{path} holds no scenes, so draw_dreams must be false")
+        rows = named(jax.eval_shape(lambda: pack(blank(specs, 1), specs)))
+        arrays = {name: file[name] for name in rows}
+        for name, row in rows.items():
+            wanted = (len(arrays["first"]), row.shape[1])
+            if (arrays[name].shape, arrays[name].dtype) != (wanted, row.dtype):
+                raise ValueError(f"{name} must be {row.dtype} of shape {wanted}")
+        return jax.tree.unflatten(jax.tree.structure(specs), arrays.values())
+
+
+def has_scenes(path: str | Path) -> bool:
+    """Whether a dataset holds what is needed to learn to draw dreams."""
+    with _opened(path) as file:
+        return any(name.partition(".")[0] == "scene" for name in file.files)
+
+
+def named(frames: Frames) -> dict[str, Any]:
+    """Each leaf by the name that it has in a file."""
+    return {
+        jax.tree_util.keystr(path, simple=True, separator="."): leaf
+        for path, leaf in jax.tree.leaves_with_path(frames)
+    }
+
+
+@contextlib.contextmanager
+def _opened(given: str | Path) -> Iterator[Any]:
+    if not (path := paths.as_path(given)).is_file():
         raise InputError(f"there is no dataset {path}")
     try:
         with np.load(path, allow_pickle=False) as file:
-            about = json.loads(file["about"].item())
-            require_readable(about, path)
-            if about["env"] != _describe(env):
-                raise InputError(f"{path} was recorded from {about['env']}, not {_describe(env)}")
-            for name, value in _settings(params).items() if params else ():
-                if about["params"][name] != value:
-                    raise InputError(
-                        f"{path} was recorded with {name} {about['params'][name]:g}, not "
-                        f"{value:g}; set the same in params"
-                    )
-            return jax.tree.unflatten(jax.tree.structure(specs), [file[n] for n in _named(specs)])
+            yield file
     except InputError:
         raise
     except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} is not a whole dataset from `collect` ({error})") from error
-
-
-def _require_room(size: int) -> None:
-    """The parts and the whole are in memory together."""
-    if 2 * size > (memory := devices.host_memory()):
         raise InputError(
-            f"episodes is too large: they take about {size / 1e9:.1f} GB, so collecting needs "
-            f"{2 * size / 1e9:.1f} GB, and there are {memory / 1e9:.1f} GB"
-        )
+            f"{path} is not a whole dataset from `collect` or `write_dataset` ({error})"
+        ) from error
 
 
-def _settings(params: Tree) -> dict[str, float]:
-    return {name: float(value) for name, value in params.settings().items()}
+def _settings(params: EnvParams) -> dict[str, float]:
+    return {} if params is None else {name: float(x) for name, x in params.settings().items()}
 
 
 def _describe(env: GameEnv) -> str:
@@ -137,60 +107,3 @@ def _describe(env: GameEnv) -> str:
     text += " masked" if env.masked else ""
     text += f" paying {env.reward.name}" if env.reward else ""
     return text + (f" stacked {env.frame_stack} deep" if env.frame_stack > 1 else "")
-
-
-def _named(frames: Frames) -> dict[str, Any]:
-    return {
-        jax.tree_util.keystr(path, simple=True, separator="."): leaf
-        for path, leaf in jax.tree.leaves_with_path(frames)
-    }
-
-
-def _record(
-    key: Array, teacher: Policy, env: GameEnv, noise: np.ndarray, done: int, total: int
-) -> Frames:
-    """Plays one episode in each env, and lays those that are still wanted end to end."""
-    loop, pieces, owners = _begin(key, teacher, env, len(noise), done), [], []
-    playing = np.arange(len(noise)) < total - done
-    while playing.any():
-        loop, filmed = _advance(loop, teacher, env, noise)
-        frames, last = jax.device_get(filmed)
-        kept = playing & (np.cumsum(last, axis=0) - last == 0)
-        pieces.append(at(frames, kept))
-        owners.append(np.nonzero(kept)[1])
-        playing &= ~last.any(axis=0)
-    order = np.argsort(np.concatenate(owners), kind="stable")
-    return jax.tree.map(lambda *leaves: np.concatenate(leaves)[order], *pieces)
-
-
-_begin = jax.jit(Recording.begin, static_argnums=(2, 3))
-
-
-@functools.partial(jax.jit, static_argnums=2)
-def _advance(
-    recording: Recording, teacher: Policy, env: GameEnv, noise: Array
-) -> tuple[Recording, Tree]:
-    def step(before: Recording, forced: Array) -> tuple[Recording, Tree]:
-        after, frames = before.step(teacher, env, forced)
-        return after, (pack(frames, recorded_spec(env)), before.games.timestep.last)
-
-    key = jax.random.fold_in(recording.play.key, 2)
-    return jax.lax.scan(step, recording, _mistakes(key, noise, env.num_actions))
-
-
-@in_32_bits
-def _mistakes(key: Array, noise: Array, num_actions: int) -> Array:
-    """Random actions for a share `noise` of the steps, `[T, B]`, and -1 for the rest.
-
-    About half are held for several steps. A teacher mends a single slip at once, so a model of only
-    those would never see what comes of keeping straight on toward danger.
-    """
-    uniform, share = (
-        jax.random.uniform(key, (2, _STEPS_A_CALL, len(noise))),
-        1 - jnp.sqrt(1 - noise),
-    )
-    none = jnp.full((_STEPS_A_CALL // _HELD_STEPS, len(noise)), -1)
-    held = replace_at_random(uniform[0, ::_HELD_STEPS], none, share, num_actions).repeat(
-        _HELD_STEPS, axis=0
-    )
-    return replace_at_random(uniform[1], held, share, num_actions)

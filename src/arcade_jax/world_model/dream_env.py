@@ -1,4 +1,4 @@
-"""A world model as an env."""
+"""The short dreams that an agent is trained in, as an env over a world model's states."""
 
 import dataclasses
 import functools
@@ -13,9 +13,7 @@ from arcade_jax.envs.arrays import at, merge_axes, select
 from arcade_jax.envs.env import Spec, TimeStep, Tree
 from arcade_jax.envs.jax_settings import standard_promotion
 from arcade_jax.rl.replay import Replay
-from arcade_jax.world_model import likelihoods
-from arcade_jax.world_model.recording import recorded_spec
-from arcade_jax.world_model.rssm import RSSM, Latent
+from arcade_jax.world_model.model import Latent, WorldModel
 
 _START_WINDOWS = 256
 
@@ -25,7 +23,7 @@ class Starts(struct.PyTreeNode):
 
     deter: Array  # float16 [N, H]
     classes: Array  # uint8 [N, V]
-    frame: Tree  # [N, ...]
+    frame: Tree  # [N, ...], if the model holds one
     terminated: Array  # bool [N]
 
 
@@ -45,16 +43,16 @@ class DreamState(struct.PyTreeNode):
 
 @functools.partial(jax.jit, static_argnums=0)
 @standard_promotion()
-def find_starts(model: RSSM, weights: Tree, key: Array, replay: Replay) -> Starts:
+def find_starts(model: WorldModel, weights: Tree, key: Array, replay: Replay) -> Starts:
     """Filters random windows, and keeps their later states, which have seen enough."""
-    length, specs = model.config.window_length, recorded_spec(model.env)
+    length, specs = model.config.window_length, model.frame_spec
     later = np.s_[length // 3 :]
 
     def batch(deter: Array, key: Array) -> tuple[Array, Starts]:
         sample_key, filter_key = jax.random.split(key)
         frames = replay.sample(sample_key, specs, length=length, count=_START_WINDOWS)
         keys = jax.random.split(filter_key, _START_WINDOWS)
-        latents = model.filter(weights, keys, frames, deter).latents
+        latents = model.filter(weights, keys, frames, deter)
         return latents.deter[-1], merge_axes(at(_as_starts(latents, frames.terminated), later))
 
     batches = -(-model.config.dream_starts // (_START_WINDOWS * (length - later.start)))
@@ -62,7 +60,7 @@ def find_starts(model: RSSM, weights: Tree, key: Array, replay: Replay) -> Start
     return merge_axes(jax.lax.scan(batch, blank, jax.random.split(key, batches))[1])
 
 
-def blank_starts(model: RSSM) -> Starts:
+def blank_starts(model: WorldModel) -> Starts:
     """One start, for where dreams are needed before any play has been seen."""
     return _as_starts(model.blank(1), jnp.zeros(1, bool))
 
@@ -76,7 +74,7 @@ def _as_starts(latents: Latent, terminated: Array) -> Starts:
 class DreamEnv:
     """An `Env` of short dreams. None terminates: `discount` is the chance of going on."""
 
-    model: RSSM
+    model: WorldModel
 
     @property
     def action_names(self) -> tuple[str, ...]:
@@ -97,7 +95,7 @@ class DreamEnv:
         return {
             "memory": Spec((config.memory_size,), np.float32, -1, 1),
             "sample": Spec((config.latent_variables * config.latent_classes,), np.float32, 0, 1),
-            "frame": self.model.specs["obs"],
+            "frame": self.model.specs["obs"] if self.model.holds_frame else None,
         }
 
     @property
@@ -111,7 +109,7 @@ class DreamEnv:
 
     def reset(self, key: Array, params: DreamParams) -> tuple[DreamState, TimeStep]:
         state, discount = self._start(key, params)
-        return state, self._emit(state, jnp.float32(0), discount)
+        return state, self._emit(state, jnp.float32(0), discount, params)
 
     def step(
         self, key: Array, state: DreamState, action: Array, params: DreamParams
@@ -119,11 +117,10 @@ class DreamEnv:
         shared_key = jax.random.clone(key)  # only one of the two outcomes is kept
         latent = self.model.imagine(params.weights, key, state.latent, action[None])
         outcome = self.model.outcome(params.weights, latent)
-        reward = likelihoods.expected_reward(outcome.reward)[0]
-        dreamt = DreamState(latent, state.steps + 1), jax.nn.sigmoid(-outcome.terminated[0])
+        dreamt = DreamState(latent, state.steps + 1), 1 - outcome.terminated[0]
         over = state.steps == self.model.config.horizon
         state, discount = select(over, self._start(shared_key, params), dreamt)
-        return state, self._emit(state, jnp.where(over, 0, reward), discount)
+        return state, self._emit(state, jnp.where(over, 0, outcome.reward[0]), discount, params)
 
     def _start(self, key: Array, params: DreamParams) -> tuple[DreamState, Array]:
         index = jax.random.randint(key, (1,), 0, len(params.starts.terminated), jnp.int32)
@@ -132,11 +129,14 @@ class DreamEnv:
         latent = Latent(start.deter.astype(jnp.float32), stoch, start.frame)
         return DreamState(latent, jnp.int32(0)), jnp.float32(~start.terminated[0])
 
-    def _emit(self, state: DreamState, reward: Array, discount: Array) -> TimeStep:
-        obs = self.view(state.latent)
-        allowed = obs["frame"]["action_mask"] if self.masked else None
+    def _emit(
+        self, state: DreamState, reward: Array, discount: Array, params: DreamParams
+    ) -> TimeStep:
+        allowed = None
+        if self.masked:  # XLA drops the rest of what is decoded
+            allowed = self.model.decode(params.weights, state.latent)["action_mask"][0]
         return TimeStep(
-            obs=obs,
+            obs=self.view(state.latent),
             action_mask=None if allowed is None else allowed | ~allowed.any(),
             reward=reward,
             discount=discount,

@@ -8,10 +8,9 @@ from jax import Array
 from arcade_jax.envs.arrays import at
 from arcade_jax.envs.env import ActionMask, Tree
 from arcade_jax.rl.policy import Policy
-from arcade_jax.world_model import likelihoods
 from arcade_jax.world_model.dream_env import DreamEnv
-from arcade_jax.world_model.recording import observed
-from arcade_jax.world_model.rssm import Latent
+from arcade_jax.world_model.fitted import FittedModel, ModelState
+from arcade_jax.world_model.model import Latent
 
 
 class DreamCarry(struct.PyTreeNode):
@@ -33,6 +32,10 @@ class DreamPolicy(Policy):
         """The policy as it plays inside the dream."""
         return Policy(self.weights["agent"], None, self.dream, self.network, self.greedy, None)  # type: ignore[arg-type]
 
+    @property
+    def world_model(self) -> FittedModel:
+        return FittedModel(self.weights["model"], self.params, self.dream.model)
+
     def initial_carry(self) -> DreamCarry:
         blank = self.dream.model.blank(1)
         return DreamCarry(blank, jnp.int32(0), jnp.bool_(True), self.agent.initial_carry())
@@ -46,11 +49,11 @@ class DreamPolicy(Policy):
         action_mask: ActionMask = None,
     ) -> tuple[DreamCarry, Tree]:
         """Takes in a real frame, and returns the carry and what the agent is shown."""
-        model, weights, first = self.dream.model, self.weights["model"], carry.blank | first
-        batch = jax.tree.map(
-            lambda leaf: jnp.asarray(leaf)[None], (carry.action, observed(obs, action_mask), first)
+        before, first = ModelState(at(carry.latent, 0)), carry.blank | first
+        state = self.world_model.observe(
+            key, obs, before, carry.action, first=first, action_mask=action_mask
         )
-        latent = model.observe(weights, key, carry.latent, *batch)
+        latent = at(state.latent, None)
         return carry.replace(latent=latent, blank=jnp.bool_(False)), self.dream.view(latent)
 
     def think(
@@ -74,13 +77,6 @@ class DreamPolicy(Policy):
         self, key: Array, latent: Latent, scene: Tree, action: Array
     ) -> tuple[Latent, Tree, tuple[Array, ...]]:
         """The next state and scene; the reward, and whether the game or a life has ended."""
-        model, weights, actions = (
-            self.dream.model,
-            self.weights["model"],
-            jnp.full(1, action, jnp.int32),
-        )
-        latent = model.imagine(weights, key, latent, actions)
-        scene = at(model.scene(weights, latent, at(scene, None), actions), 0)
-        outcome = model.outcome(weights, latent)
-        reward = likelihoods.expected_reward(outcome.reward)
-        return latent, scene, (reward, outcome.terminated > 0, outcome.died > 0)
+        state, outcome = self.world_model.imagine(key, ModelState(at(latent, 0), scene), action)
+        endings = outcome.terminated > 0.5, outcome.died > 0.5
+        return at(state.latent, None), state.scene, (outcome.reward, *endings)

@@ -22,8 +22,8 @@ from arcade_jax.rl.policy import Policy
 from arcade_jax.world_model.dream_env import DreamEnv, DreamParams, DreamState, blank_starts
 from arcade_jax.world_model.dream_policy import DreamPolicy
 from arcade_jax.world_model.fitting import Fit
-from arcade_jax.world_model.rssm import RSSM
-from arcade_jax.world_model.settings import WorldConfig
+from arcade_jax.world_model.model import WorldModel
+from arcade_jax.world_model.settings import WorldConfig, model_class
 
 _COMPARED_GAMES, _COMPARED_STEPS = 32, 1000
 
@@ -48,6 +48,19 @@ class Dreamer(PPO):
                 )
             return self
 
+        @classmethod
+        def implied(cls, given: dict[str, Any], inherited: dict[str, Any]) -> dict[str, Any]:
+            implied = PPO.Config.implied(given, inherited) | WorldConfig.implied(given, inherited)
+            if "world_model" not in inherited:  # the settings were made for the real game
+                implied |= dict(curriculum="none", recurrent=0, previous_actions=0)
+            chosen = given.keys() & {"learner", "world_model", "env", "obs"}
+            if chosen and not model_class(inherited | given).holds_frame:
+                implied["network"] = "mlp"  # the agent sees only vectors
+            return implied
+
+        def unread(self) -> dict[str, str]:
+            return PPO.Config.unread(self) | WorldConfig.unread(self)
+
     config: Config
 
     def __init__(self, run: schema.Config) -> None:
@@ -56,9 +69,10 @@ class Dreamer(PPO):
         super().__init__(run)
 
     @functools.cached_property
-    def model(self) -> RSSM:
+    def model(self) -> WorldModel:
         settings = WorldConfig(**self.config.model_dump(include=set(WorldConfig.model_fields)))
-        return RSSM(settings, self.env, np.dtype(self.run.model.compute_dtype))
+        kind = model_class(dict(settings))
+        return kind(settings, self.env, np.dtype(self.run.model.compute_dtype))
 
     @functools.cached_property
     def fit(self) -> Fit:

@@ -17,9 +17,7 @@ from arcade_jax.rl.optimizers import COPIES, Optimizer, Trainable
 from arcade_jax.rl.replay import Replay
 from arcade_jax.rl.schedules import ramp
 from arcade_jax.world_model import quality
-from arcade_jax.world_model.loss import Windows, model_loss
-from arcade_jax.world_model.recording import recorded_spec
-from arcade_jax.world_model.rssm import RSSM
+from arcade_jax.world_model.model import Windows, WorldModel
 
 _WARM_UP = 0.01
 _MEASURED_BATCHES = 8
@@ -40,7 +38,7 @@ class FitState(struct.PyTreeNode):
     updates: Array  # int32 []
     key: Array  # key []
     model: Trainable
-    last: Windows  # the last batch, as the loss returned it
+    last: Windows  # the last batch, with the model's guesses and the states that it ended with
 
     @property
     def weights(self) -> Tree:
@@ -50,10 +48,10 @@ class FitState(struct.PyTreeNode):
 class Fit:
     """The `Algorithm` that fits a world model."""
 
-    def __init__(self, model: RSSM) -> None:
+    def __init__(self, model: WorldModel) -> None:
         config = model.config
         self.model, self.steps_per_update = model, config.window_length * config.window_count
-        self.optimizer, self.specs = Optimizer("muon", 100), recorded_spec(model.env)
+        self.optimizer, self.specs = Optimizer("muon", 100), model.frame_spec
         self.batch_size = self.steps_per_update
         self.most_shards = math.gcd(config.window_count, _GROUPS)
 
@@ -86,12 +84,24 @@ class Fit:
         rate = ramp(progress, self.model.config.model_learning_rate, 0, since=0.3)
         rate *= ramp(progress, 0.1, 1, until=_WARM_UP)
 
-        gradients, (metrics, windows) = jax.grad(model_loss, has_aux=True)(
-            state.weights, self.model, loss_key, windows
+        gradients, (metrics, windows) = jax.grad(self.loss, has_aux=True)(
+            state.weights, loss_key, windows
         )
         model = self.optimizer.step(state.model, gradients, rate)
         metrics["schedule/model_learning_rate"] = Mean.of(rate)
         return FitState(state.updates + 1, key, model, windows), metrics
+
+    def loss(
+        self, weights: Weights, key: Array, windows: Windows
+    ) -> tuple[Array, tuple[Metrics, Windows]]:
+        """This shard's part of the model's and the scene's mean loss; and the next `last`."""
+        losses = self.model.loss(weights, shards.keys(key, len(windows.deter)), windows)
+        scene = Mean.of(*self.model.scene_loss(weights, losses.latents, windows.frames))
+        metrics = {f"loss/{name}": Mean.of(x, losses.mask) for name, x in losses.terms.items()}
+        shown = windows.shown if losses.guesses is None else losses.guesses
+        last = Windows(windows.frames, shown, losses.latents.deter[-1])
+        total = Mean.of(losses.total, losses.mask).share + scene.share
+        return total, (metrics | {"loss/scene": scene}, last)
 
     def with_weights(self, state: FitState, weights: Weights) -> FitState:
         return state.replace(model=state.model.replace(weights=weights))
@@ -114,12 +124,11 @@ class Fit:
         This is scheduled sampling. A dream feeds the model its own slightly wrong frames. Fitted to
         exact ones only, it would not know a danger that it has placed a little too far off.
 
-        Each window starts with the deterministic state that one of the last batch ended with. From
-        a blank, the GRU would never be seen past a window's length, and could drift in a long game.
+        Each window is offered the deterministic state that another of the last batch ended with.
         """
         config, groups = self.model.config, shards.local(self.most_shards)
         size = config.window_count // self.most_shards
-        kept = min(round(config.reshown_share * size), size - 1)
+        kept = min(round(config.reshown_share * size), size - 1) if self.model.holds_frame else 0
         places = replay.draw(
             key,
             length=config.window_length,

@@ -1,16 +1,20 @@
 """Learning in a frozen model of a teacher's play: collect, fit, and then dream."""
 
+import contextlib
+import os
 from collections.abc import Callable
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from arcade_jax.config import overrides
 from arcade_jax.config.schema import MAX_EPISODES
 from arcade_jax.config.settings import Count, Fractions, Resumable, Text
+from arcade_jax.envs.factory import build_env
 from arcade_jax.envs.randomness import key_of
 from arcade_jax.errors import InputError
 from arcade_jax.storage.folder import RunFolder
-from arcade_jax.world_model import stages
+from arcade_jax.world_model import datasets, stages, teachers
 from arcade_jax.world_model.dream_env import DreamParams, find_starts
 from arcade_jax.world_model.dreaming import Dreamer, DreamInputs
 
@@ -23,16 +27,35 @@ class FrozenDreamer(Dreamer):
 
         until: Resumable[Literal["model", "agent"]] = "agent"
         """The last stage to run."""
-        teacher: Text = "pacman-ppo"
-        """The policy whose play is recorded."""
+        teacher: Text = "random"
+        """The policy whose play is recorded, or random. A shipped one is taken if it suits."""
         episodes: Annotated[Count, Field(le=MAX_EPISODES)] = 1000
         """How many episodes are recorded."""
         noise: Annotated[Fractions, Field(min_length=1)] = (0.0, 0.1, 0.3, 0.6)
         """Shares of random actions, which the episodes take in turn."""
         dataset: Text | None = None
-        """A file from `collect`, to use instead of recording."""
+        """A file from `collect` or `write_dataset`, to use instead of recording."""
         model_updates: Annotated[Count, Field(lt=2**31)] = 2000
         """Gradient steps of the model."""
+
+        @classmethod
+        def implied(cls, given: dict[str, Any], inherited: dict[str, Any]) -> dict[str, Any]:
+            implied, settings = super().implied(given, inherited), inherited | given
+            if overrides.is_complete(given):
+                return implied
+            if isinstance(dataset := given.get("dataset"), str | os.PathLike):
+                with contextlib.suppress(InputError):  # `check_sources` says what is wrong
+                    implied["draw_dreams"] = datasets.has_scenes(str(dataset))
+            if given.keys() & {"learner", "env", "obs"}:
+                options = inherited.get("options", {}) | given.get("options", {})
+                game = {name: settings.get(name) for name in ("env", "obs", "frame_stack")}
+                config = overrides.game_config(game | {"options": options})
+                if build_env(config)[0].frame_stack > 1:
+                    implied["frame_stack"] = 1
+                if "teacher" not in inherited or config.env != inherited["env"]:
+                    preferred = inherited["preset"], f"{config.env}-ppo"
+                    implied["teacher"] = teachers.suited_teacher(config, preferred)
+            return implied
 
         def unread(self) -> dict[str, str]:
             names = ("teacher", "episodes", "noise") if self.dataset else ()

@@ -76,8 +76,26 @@ class Surroundings(nn.Module):
         return image
 
 
+def upsample(
+    features: Array, shape: tuple[int, ...], channels: tuple[int, ...], dtype: DTypeLike
+) -> Array:
+    """`ImageEncoder` undone, `[B, F] -> [B, *shape]`, by layers whose channels become 2 x 2 pixels.
+
+    The layers belong to the module that calls it.
+    """
+    count, zoom = len(features), 2 ** len(channels)
+    height, width = (math.ceil(side / zoom) for side in shape[:2])
+    image = dense(height * width * channels[-1], dtype)(features).reshape(count, height, width, -1)
+    for depth in (*channels[-2::-1], shape[2]):
+        image = Conv(4 * depth, 3, 1, 1, dtype)(_activate(image, dtype))
+        image = image.reshape(count, height, width, 2, -1).swapaxes(2, 3)
+        height, width = 2 * height, 2 * width
+        image = image.reshape(count, height, width, depth)
+    return image[:, : shape[0], : shape[1]]
+
+
 class ImageDecoder(nn.Module):
-    """The encoder undone, by convolutions whose channels become 2 x 2 pixels."""
+    """The changes to an image: upsampled from features, and then refined cell by cell."""
 
     channels: tuple[int, ...]  # the encoder's
     dtype: DTypeLike
@@ -85,16 +103,7 @@ class ImageDecoder(nn.Module):
     @nn.compact
     def __call__(self, features: Array, last: Array, context: Array) -> Array:
         """Returns the changes to `last`, an image `[B, H, W, C]`."""
-        count, zoom = len(features), 2 ** len(self.channels)
-        height, width = (math.ceil(side / zoom) for side in last.shape[1:3])
-        image = dense(height * width * self.channels[-1], self.dtype)(features)
-        image = image.reshape(count, height, width, -1)
-        for channels in (*self.channels[-2::-1], last.shape[3]):
-            image = Conv(4 * channels, 3, 1, 1, self.dtype)(_activate(image, self.dtype))
-            image = image.reshape(count, height, width, 2, -1).swapaxes(2, 3)
-            height, width = 2 * height, 2 * width
-            image = image.reshape(count, height, width, channels)
-        image = image[:, : last.shape[1], : last.shape[2]]
+        image = upsample(features, last.shape[1:], self.channels, self.dtype)
         both = jnp.concatenate([image, last.astype(self.dtype)], axis=-1)
         nearby = Surroundings(self.channels[0], self.dtype)(both, context)
         return image + dense(last.shape[3], self.dtype, gain=1.0, name="head")(nearby)

@@ -1,6 +1,8 @@
 """How a head's raw outputs are scored against, and read as, each kind of value."""
 
+import dataclasses
 import math
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
@@ -8,11 +10,9 @@ import numpy as np
 import optax
 from jax import Array
 
-from arcade_jax.envs.env import Spec
-from arcade_jax.envs.jax_settings import standard_promotion
+from arcade_jax.envs.env import Spec, Tree
 
 _SMOOTHING = 0.004  # smaller errors in a real value, scaled to [-1, 1], count as squares
-_REWARD_RANGE = 7.0  # in symlog: rewards up to about 1,000
 
 
 def to_input(spec: Spec, value: Array) -> Array:
@@ -27,19 +27,33 @@ def to_input(spec: Spec, value: Array) -> Array:
     return 2 * (value - spec.low) / (spec.high - spec.low) - 1
 
 
-def loss(spec: Spec, outputs: Array, value: Array, *, real_weight: float) -> Array:
-    """The loss of each element of `value`.
+def absolute_error(error: Array) -> Array:
+    """Unlike a squared error, it keeps pressing on small errors, and takes one of two values."""
+    return jnp.sqrt(error**2 + _SMOOTHING**2) - _SMOOTHING
 
-    A real value's is its absolute error. Unlike a squared error, that keeps pressing on small
-    errors, and it settles on one of two likely values rather than between them.
-    """
+
+def loss(
+    spec: Spec,
+    outputs: Array,
+    value: Array,
+    *,
+    real_weight: float,
+    real_loss: Callable[[Array], Array] = absolute_error,
+) -> Array:
+    """The loss of each element of `value`: cross-entropy, or `real_loss` of its scaled error."""
     if spec.kind == "categorical":
         logits = outputs.reshape(*value.shape, -1)
         return optax.softmax_cross_entropy_with_integer_labels(logits, value.astype(jnp.int32))
     outputs, target = outputs.reshape(value.shape), to_input(spec, value)
     if spec.kind == "binary":
         return optax.sigmoid_binary_cross_entropy(outputs, target)
-    return real_weight * (jnp.sqrt((outputs - target) ** 2 + _SMOOTHING**2) - _SMOOTHING)
+    return real_weight * real_loss(outputs - target)
+
+
+def total(losses: Tree) -> Array:
+    """Sums all leaves' elements, for each sample."""
+    sums = (leaf.reshape(len(leaf), -1).sum(axis=1) for leaf in jax.tree.leaves(losses))
+    return sum(sums, start=jnp.float32(0))
 
 
 def likeliest(spec: Spec, outputs: Array) -> Array:
@@ -56,22 +70,37 @@ def likeliest(spec: Spec, outputs: Array) -> Array:
     return (value.round() if jnp.issubdtype(spec.dtype, jnp.integer) else value).astype(spec.dtype)
 
 
-def reward_loss(logits: Array, reward: Array) -> Array:
-    """Cross-entropy against the two bins around the reward (Hafner et al., 2023)."""
-    bins = _reward_bins(logits.shape[-1])
-    place = jnp.interp(reward, bins, np.arange(len(bins), dtype=np.float32))
-    two_hot = jnp.maximum(1 - abs(place[..., None] - np.arange(len(bins))), 0)
-    return optax.softmax_cross_entropy(logits, two_hot)
+@dataclasses.dataclass(frozen=True)
+class TwoHot:
+    """A value as a distribution over bins that are evenly spaced in symlog (Hafner et al., 2023).
 
+    Attributes:
+        count: The number of bins.
+        limit: The symlog of the last bin.
+        mixes_symlogs: Whether the target and the mean are taken among the symlogs, as published, or
+            among the values.
+    """
 
-@standard_promotion()
-def expected_reward(logits: Array) -> Array:
-    """The mean of the distribution over bins."""
-    return jax.nn.softmax(logits) @ _reward_bins(logits.shape[-1])
+    count: int
+    limit: float
+    mixes_symlogs: bool
 
+    def loss(self, logits: Array, value: Array) -> Array:
+        """Cross-entropy against the two bins around each value, `[B, count], [B] -> [B]`."""
+        indices = np.arange(self.count, dtype=np.float32)
+        place = jnp.interp(_symlog(value) if self.mixes_symlogs else value, self._bins, indices)
+        two_hot = jnp.maximum(1 - abs(place[..., None] - indices), 0)
+        return optax.softmax_cross_entropy(logits, two_hot)
 
-def _reward_bins(count: int) -> Array:
-    return _symexp(jnp.linspace(-_REWARD_RANGE, _REWARD_RANGE, count, dtype=jnp.float32))
+    def mean(self, logits: Array) -> Array:
+        """The value that logits stand for."""
+        mean = jax.nn.softmax(logits) @ self._bins
+        return _symexp(mean) if self.mixes_symlogs else mean
+
+    @property
+    def _bins(self) -> Array:
+        symlogs = jnp.linspace(-self.limit, self.limit, self.count, dtype=jnp.float32)
+        return symlogs if self.mixes_symlogs else _symexp(symlogs)
 
 
 def _symlog(value: Array) -> Array:

@@ -28,6 +28,7 @@ from arcade_jax.world_model.fitting import FitInputs, FitState
 from arcade_jax.world_model.recording import Recording
 
 _HELD_OUT_GAMES, _HELD_OUT_STEPS = 32, 512
+_LENGTHS = dict(total_steps=100_000, log_every=2_000, eval_every=20_000)
 
 
 class OnlineState(struct.PyTreeNode):
@@ -60,6 +61,12 @@ class OnlineDreamer(Learner):
         """PPO updates in a round."""
         replay_capacity: Annotated[Count, Field(le=2**30)] = 100_000
         """The most frames kept, in DQN and dream-online."""
+
+        @classmethod
+        def implied(cls, given: dict[str, Any], inherited: dict[str, Any]) -> dict[str, Any]:
+            """Another learner's steps are cheap ones, and far too many."""
+            lengths = {} if "real_envs" in inherited else _LENGTHS
+            return super().implied(given, inherited) | lengths
 
         @model_validator(mode="after")
         def _holds_a_round(self) -> Self:
@@ -169,6 +176,7 @@ def _record(
 ) -> tuple[Recording, Tree, Metrics]:
     def step(recording: Recording, _: None) -> tuple[Recording, Tree]:
         recording, frames = recording.step(policy, policy.env)
+        frames = frames if policy.dream.model.specs["scene"] else frames.replace(scene=None)
         return recording, (frames, recording.games.outcome, recording.games.timestep.last)
 
     recording, (frames, outcome, last) = jax.lax.scan(step, recording, length=steps)

@@ -12,8 +12,7 @@ from arcade_jax.envs.env import Spec, Tree
 from arcade_jax.envs.jax_settings import standard_promotion
 from arcade_jax.rl.metrics import Mean
 from arcade_jax.rl.replay import Frames, Replay
-from arcade_jax.world_model.recording import recorded_spec
-from arcade_jax.world_model.rssm import RSSM, Latent
+from arcade_jax.world_model.model import Latent, WorldModel
 
 CONTEXT = 9
 HORIZONS = (1, 5, 15)
@@ -22,46 +21,45 @@ _WINDOWS, _MOST_GROUPS = 256, 8
 
 
 def open_loop(
-    model: RSSM, weights: Tree, key: Array, latent: Latent, scene: Tree, actions: Array
+    model: WorldModel, weights: Tree, key: Array, latent: Latent, scene: Tree, actions: Array
 ) -> dict[str, Tree]:
     """The `obs` and `scene`, `[T, B]`, that the model dreams from a state, given only actions."""
 
     def step(carry: tuple[Latent, Tree], inputs: tuple[Array, Array]) -> tuple[Tree, Tree]:
         latent = model.imagine(weights, inputs[0], carry[0], inputs[1])
         scene = model.scene(weights, latent, carry[1], inputs[1])
-        return (latent, scene), {"obs": latent.frame, "scene": scene}
+        return (latent, scene), {"obs": model.decode(weights, latent), "scene": scene}
 
     return jax.lax.scan(step, (latent, scene), (jax.random.split(key, len(actions)), actions))[1]
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def foresee(model: RSSM, weights: Tree, key: Array, frames: Frames) -> tuple[Tree, Array]:
+def foresee(model: WorldModel, weights: Tree, key: Array, frames: Frames) -> tuple[Tree, Array]:
     """Predicts all but the first `CONTEXT` of `[WINDOW, B]` frames.
 
     Returns:
         Their `obs` and `scene`, dreamt from the actions alone; and whether each brings a death,
         judged from the real frames before it.
     """
-    filter_key, dream_key = jax.random.split(key)
-    latents = model.filter(
-        weights, jax.random.split(filter_key, frames.first.shape[1]), frames
-    ).latents
+    (filter_key, dream_key, step_key), count = jax.random.split(key, 3), frames.first.shape[1]
+    keys = jax.random.split(filter_key, count)
+    latents = model.filter(weights, keys, frames, model.blank(count).deter)
     latent, scene = at((latents, frames.scene), CONTEXT - 1)
     dreamt = open_loop(model, weights, dream_key, latent, scene, frames.action[CONTEXT:])
-    # The outcome is read from the deterministic state, which has not yet seen its own frame.
-    died = model.outcome(weights, merge_axes(at(latents, np.s_[CONTEXT:]))).died > 0
+    before = merge_axes((at(latents, np.s_[CONTEXT - 1 : -1]), frames.action[CONTEXT:]))
+    died = model.outcome(weights, model.imagine(weights, step_key, *before)).died > 0.5
     return dreamt, died.reshape(frames.died[CONTEXT:].shape) & ~frames.first[CONTEXT:]
 
 
 @functools.partial(jax.jit, static_argnums=0)
 @standard_promotion()
-def measure(model: RSSM, weights: Tree, key: Array, replay: Replay) -> dict[str, Mean]:
+def measure(model: WorldModel, weights: Tree, key: Array, replay: Replay) -> dict[str, Mean]:
     """Open-loop errors beside those of copying the last frame, and how well deaths are foreseen.
 
     An error is the share of wrong values, or the mean absolute error of real ones.
     """
     key, sample_key = jax.random.split(key)
-    frames = replay.sample(sample_key, recorded_spec(model.env), length=WINDOW, count=_WINDOWS)
+    frames = replay.sample(sample_key, model.frame_spec, length=WINDOW, count=_WINDOWS)
     dreamt, foreseen = foresee(model, weights, key, frames)
     died = frames.died[CONTEXT:]
     results = {"death_precision": Mean.of(died, foreseen), "death_recall": Mean.of(foreseen, died)}

@@ -1,15 +1,18 @@
 """The settings of a world model and its dreams."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from arcade_jax import registry
 from arcade_jax.config.settings import Count, Fraction, Settings, Size, Sizes, Structural, Weight
 
 
 class WorldConfig(Settings):
     """The world model of the learners dream and dream-online."""
 
+    world_model: Structural[str] = "next-frame"
+    """next-frame, rssm, or a registered model. Each has its own defaults for what follows."""
     memory_size: Structural[Size] = 64
     """The size of the deterministic state, which is the width of the GRU."""
     latent_variables: Structural[Annotated[Count, Field(le=1024)]] = 4
@@ -31,9 +34,9 @@ class WorldConfig(Settings):
     model_learning_rate: Weight = 4e-3
     """Its rate, with Muon. It falls to 0 over the last 70% of the steps."""
     real_weight: Weight = 6.0
-    """The weight of the absolute error of a real-valued observation, scaled to [-1, 1]."""
+    """The weight of the error of a real-valued observation, scaled to [-1, 1]."""
     motion_weight: Weight = 10.0
-    """The extra weight of a real-valued image's pixels that have just changed."""
+    """next-frame: the extra weight of a real-valued image's pixels that have just changed."""
     outcome_weight: Weight = 20.0
     """The weight of the losses on reward, ending and death."""
     representation_weight: Weight = 0.3
@@ -41,8 +44,34 @@ class WorldConfig(Settings):
     free_nats: Weight = 0.1
     """A KL below this costs nothing."""
     reshown_share: Fraction = 0.5
-    """Scheduled sampling: the share of windows that are fitted again, on its own predictions."""
+    """next-frame: the share of windows that are fitted again, on its own predictions."""
+    draw_dreams: Structural[bool] = True
+    """Also fit a decoder of the game's scene. It is false with a dataset that holds none."""
     horizon: Size = 15
     """Steps in a dream."""
     dream_starts: Count = 200_000
     """How many states of real play the dreams set out from."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_the_models_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {**model_class(given).defaults, **given}
+
+    @classmethod
+    def implied(cls, given: dict[str, Any], inherited: dict[str, Any]) -> dict[str, Any]:
+        """Another model starts from its own defaults, not from what suited the last."""
+        old, new = model_class(inherited), model_class(inherited | given)
+        if old is new:
+            return {}
+        return {name: cls.model_fields[name].default for name in old.defaults} | dict(new.defaults)
+
+    def unread(self) -> dict[str, str]:
+        holds_frame = model_class(dict(self)).holds_frame
+        names = () if holds_frame else ("motion_weight", "reshown_share")
+        return dict.fromkeys(names, f"with world_model {self.world_model}")
+
+
+def model_class(settings: dict[str, Any]) -> Any:
+    """The subclass of `WorldModel` that some settings name."""
+    name = settings.get("world_model", WorldConfig.model_fields["world_model"].default)
+    return registry.look_up("world_model", str(name), registry.WORLD_MODELS)

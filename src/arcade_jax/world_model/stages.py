@@ -1,34 +1,32 @@
 """The stages before a dream: collect, then fit. Each has a place of its own in the run folder."""
 
-import dataclasses
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import jax
 import numpy as np
 
 from arcade_jax.config import overrides
 from arcade_jax.config.schema import Config
-from arcade_jax.envs import levels
 from arcade_jax.envs.arrays import at
 from arcade_jax.envs.env import Weights
 from arcade_jax.envs.factory import build_env
 from arcade_jax.errors import InputError
 from arcade_jax.hardware import cluster
 from arcade_jax.paths import as_path, put_in_place
-from arcade_jax.rl.policy import Policy
 from arcade_jax.rl.replay import Frames, Replay
 from arcade_jax.storage import checkpoints, migrations
 from arcade_jax.storage.folder import FORMAT_VERSION, RunFolder, SeedFolder, checksum, replace_text
-from arcade_jax.storage.policies import load_policy
 from arcade_jax.training import fine_tuning
 from arcade_jax.training.dashboards import Dashboards
 from arcade_jax.training.runner import Runner
-from arcade_jax.world_model import datasets, quality
+from arcade_jax.world_model import collecting, datasets, quality
 from arcade_jax.world_model.fitting import Fit, FitInputs
+from arcade_jax.world_model.model import WorldModel
 from arcade_jax.world_model.settings import WorldConfig
+from arcade_jax.world_model.teachers import load_teacher
 
 _HELD_OUT = 0.05
 _OF_THE_FIT = {*WorldConfig.model_fields, "model_updates"} - {"horizon", "dream_starts"}
@@ -36,26 +34,11 @@ _OF_THE_FIT = {*WorldConfig.model_fields, "model_updates"} - {"horizon", "dream_
 
 def check(config: Config) -> None:
     """Refuses a dataset or teacher that does not suit the game, before anything is written."""
-    env, params = build_env(config.game)
-    if config.learning.dataset:
-        _split(datasets.read_dataset(config.learning.dataset, env, params), config)
+    (env, params), world = build_env(config.game), config.learning
+    if world.dataset:
+        _split(datasets.read_dataset(world.dataset, env, params, scenes=world.draw_dreams), config)
     else:
-        _teacher(config)
-
-
-def _teacher(config: Config) -> Policy:
-    """The teacher, set to play the config's game."""
-    name, (env, params) = config.learning.teacher, build_env(config.game)
-    teacher = load_policy(name)
-    if type(teacher.env.game) is not type(env.game):
-        raise InputError(f"teacher {name} does not play {config.game.env}")
-    for option, value in dataclasses.asdict(cast(Any, teacher.env.game)).items():
-        if option not in ("obs", "levels") and value != getattr(env.game, option):
-            raise InputError(f"teacher {name} plays with {option}={value}; set the same in options")
-    its_env = teacher.env
-    if isinstance(env.game, levels.HasLevels):
-        its_env = levels.with_levels(teacher.env, teacher.params, env.game.levels)[0]
-    return teacher.replace(env=dataclasses.replace(its_env, reward=env.reward), params=params)
+        load_teacher(config)
 
 
 def fit_model(
@@ -64,23 +47,38 @@ def fit_model(
     """Runs whichever stages are unfinished. Returns the model, and the play it was fitted to."""
     config, path, stage = folder.config, folder.path / "data.npz", folder.path / "model"
     digest = cluster.on_first(lambda: _collect(config, path, say))
-    inputs = jax.device_put(_split(datasets.read_dataset(path, fit.model.env), config))
+    frames = datasets.read_dataset(path, fit.model.env, scenes=config.learning.draw_dreams)
+    inputs = jax.device_put(_split(frames, config))
+    del frames  # the device has its own copy
     if not cluster.on_first(lambda: _find_model(stage, config, digest, say)):
         say("Fitting the world model:", stage)
         _fit(fit, inputs, stage, folder, quiet=quiet)
         cluster.on_first(lambda: replace_text(stage / "finished", digest))
 
     say(quality.describe(SeedFolder(stage).read_metrics()[-1]))
-    shapes = jax.eval_shape(fit.model.init, jax.random.key(0))
-    return checkpoints.read(migrations.model_weights(stage), shapes)[0], inputs.replay
+    return read_weights(fit.model, stage), inputs.replay
+
+
+def is_finished(stage: Path) -> bool:
+    """Whether a folder is that of a fit which has run to its end."""
+    return (stage / "finished").is_file()
+
+
+def read_weights(model: WorldModel, stage: Path) -> Weights:
+    """Those of a finished fit."""
+    shapes = jax.eval_shape(model.init, jax.random.key(0))
+    return checkpoints.read(migrations.model_weights(stage), shapes)[0]
 
 
 def _find_model(stage: Path, config: Config, digest: str, say: Callable[..., None]) -> bool:
     """Whether the stage is finished, or could be copied from a run beside this one."""
     if _is_done(stage, config, digest):
         return _has_weights(stage)  # if not, its runner writes them again
-    if (stage / "finished").exists():
-        raise InputError(f"{stage} was fitted to other data or settings; remove it to fit anew")
+    if is_finished(stage):
+        raise InputError(
+            f"{stage} was fitted to other data or settings than the run now has; put back the "
+            "data.npz that it had, or start a new run with this one as its dataset"
+        )
     twins = stage.resolve().parents[1].glob("*/model")
     usable = (each for each in twins if _is_done(each, config, digest) and _has_weights(each))
     dtype = config.model.compute_dtype  # which a run may change on resuming, and keep its model
@@ -108,7 +106,7 @@ def _is_done(stage: Path, config: Config, digest: str) -> bool:
             config.learning.model_dump(include=_OF_THE_FIT),
         )
 
-    if not (stage / "finished").is_file() or (stage / "finished").read_text() != digest:
+    if not is_finished(stage) or (stage / "finished").read_text() != digest:
         return False
     return settings(RunFolder.open(stage).config) == settings(config)
 
@@ -120,20 +118,23 @@ def _collect(config: Config, path: Path, say: Callable[..., None]) -> str:
         draft = shutil.copyfile(as_path(world.dataset), path.with_suffix(".tmp"))
         put_in_place(draft, path)
     elif not path.exists():
-        say("Collecting:", path)
+        say(f"Collecting the play of {world.teacher}:", path)
         obs = getattr(build_env(config.game)[0].game, "obs", None)
         options: dict[str, Any] = {"episodes": world.episodes, "noise": world.noise, "obs": obs}
-        datasets.collect(_teacher(config), path, seed=config.run.seed, **options)
+        collecting.collect(load_teacher(config), path, seed=config.run.seed, **options)
     return checksum(path)
 
 
 def _split(frames: Frames, config: Config) -> FitInputs:
     """Holds out the last episodes."""
     firsts = np.flatnonzero(frames.first)
-    cut = firsts[-max(1, round(_HELD_OUT * len(firsts)))]
-    if min(cut, len(frames.first) - cut) < max(quality.WINDOW, config.learning.window_length):
+    cut = firsts[-max(1, round(_HELD_OUT * len(firsts)))] if len(firsts) else 0
+    least = max(quality.WINDOW, config.learning.window_length)
+    if min(cut, len(frames.first) - cut) < least:
         raise InputError(
-            "the dataset is too small to hold out whole windows; collect more episodes"
+            f"the dataset has {len(frames.first):,} frames in {len(firsts):,} episodes. Its last "
+            f"{_HELD_OUT:.0%} of episodes are held out, and both parts need {least} frames; "
+            "give it more episodes"
         )
     fitted, held_out = (Replay.holding(at(frames, part)) for part in np.s_[:cut, cut:])
     return FitInputs(fitted, held_out, np.int32(config.learning.model_updates))

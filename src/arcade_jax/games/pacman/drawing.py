@@ -12,7 +12,7 @@ from arcade_jax.envs.env import Spec
 from arcade_jax.games.pacman import art, levels, maze
 from arcade_jax.games.pacman.state import EYES, State
 
-_SCALE = 12
+SCALE = 12
 _FLASHING_STEPS = 12
 _PANEL_ROWS = 2
 
@@ -72,13 +72,13 @@ def scene(state: State) -> Scene:
 
 def draw(scene: Scene) -> Array:
     """The picture for people: the board, with the score and level beside the lives."""
-    pictures = art.paint(_SCALE)
-    image = draw_board(scene, _SCALE)
+    pictures = art.paint(SCALE)
+    image = draw_board(scene, SCALE)
     for digits, first_column in [(scene.score, 11), (scene.level, 24)]:
         for place, digit in enumerate(digits):
             shown = digits[: place + 1].any() | (place == len(digits) - 1)
             sprite = look_up(pictures.digits, digit) * shown
-            image = _stamp(image, sprite, maze.HEIGHT + 0.5, first_column + place, _SCALE)
+            image = _stamp(image, sprite, maze.HEIGHT + 0.5, first_column + place, SCALE)
     return image
 
 

@@ -92,6 +92,10 @@ class Pacman(Game):
     def draw(self, scene: drawing.Scene) -> Array:
         return drawing.draw(scene)
 
+    def draw_dream(self, scene: drawing.Scene) -> Array:
+        """With no score or level, whose digits a model does not keep exact."""
+        return drawing.draw_board(scene, drawing.SCALE)
+
     def action_mask(self, state: State) -> Array:
         return mask.action_mask(state)
 

@@ -69,6 +69,17 @@ def scene(state: State) -> Scene:
 
 def draw(scene: Scene) -> Array:
     """The picture for people, uint8 `[240, 256, 3]`."""
+    image = draw_world(scene)
+    image = image.at[:SIZE, 112:128].set(_with_coin(image[:SIZE, 112:128]))
+    for digits, left in ((scene.score, 12), (scene.coins, 130), (scene.clock, 222)):
+        lit = jnp.concatenate(look_up(tile_art.numerals(), digits), axis=1)[..., None]
+        place = np.s_[_PANEL_TOP : _PANEL_TOP + len(lit), left : left + lit.shape[1]]
+        image = image.at[place].set(jnp.where(lit, 255, image[place]))
+    return image
+
+
+def draw_world(scene: Scene) -> Array:
+    """The picture without the score, the coins and the clock."""
     sky = jnp.roll(look_up(tile_art.skies(), scene.theme), -(scene.scroll // 2), axis=1)
     tiles = look_up(tile_art.tiles(), scene.theme, scene.tiles)  # [column, row, y, x, channel]
     tiles = tiles.transpose(1, 2, 0, 3, 4).reshape(HEIGHT, -1, 4)
@@ -81,12 +92,6 @@ def draw(scene: Scene) -> Array:
         image = image.at[y + rows, x + columns].set(
             colours, mode="drop", wrap_negative_indices=False
         )
-
-    image = image.at[:SIZE, 112:128].set(_with_coin(image[:SIZE, 112:128]))
-    for digits, left in ((scene.score, 12), (scene.coins, 130), (scene.clock, 222)):
-        lit = jnp.concatenate(look_up(tile_art.numerals(), digits), axis=1)[..., None]
-        place = np.s_[_PANEL_TOP : _PANEL_TOP + len(lit), left : left + lit.shape[1]]
-        image = image.at[place].set(jnp.where(lit, 255, image[place]))
     return image
 
 

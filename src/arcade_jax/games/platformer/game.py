@@ -181,6 +181,9 @@ class Platformer(Game):
     def draw(self, scene: drawing.Scene) -> Array:
         return drawing.draw(scene)
 
+    def draw_dream(self, scene: drawing.Scene) -> Array:
+        return drawing.draw_world(scene)
+
     def steps_per_second(self, params: PlatformerParams) -> float:
         return FRAMES_PER_SECOND / self.frame_skip
 

@@ -1,0 +1,191 @@
+"""What the fit and the dream ask of a world model."""
+
+import abc
+import dataclasses
+import functools
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import struct
+from jax import Array
+
+from arcade_jax.envs.arrays import at, merge_axes
+from arcade_jax.envs.env import Observation, Tree, Weights, blank
+from arcade_jax.envs.game import GameEnv
+from arcade_jax.envs.jax_settings import in_32_bits, standard_promotion
+from arcade_jax.nets.torsos import flatten
+from arcade_jax.rl.replay import Frames
+from arcade_jax.world_model import likelihoods
+from arcade_jax.world_model.coders import ChangeDecoder, Coder
+from arcade_jax.world_model.recording import observed_spec, recorded_spec
+from arcade_jax.world_model.settings import WorldConfig
+
+_SCENE_STRIDE = 4  # the scene's decoder learns from one step in so many, to save time
+
+
+class Latent(struct.PyTreeNode):
+    """A model's state, all of which the agent sees."""
+
+    deter: Array  # float32 [..., memory_size]; the deterministic state
+    stoch: Array  # float32 [..., latent_variables, latent_classes]; the stochastic state, one-hot
+    frame: Observation = None  # if the model `holds_frame`: real in a posterior, decoded in a dream
+
+
+class Outcome(struct.PyTreeNode):
+    """What the transition into a state brought."""
+
+    reward: Array  # float32 [B]; as expected
+    terminated: Array  # float32 [B]; the probability that the game ended
+    died: Array  # float32 [B]; the probability that a life or the game was lost
+
+
+class Windows(struct.PyTreeNode):
+    """A batch to fit."""
+
+    frames: Frames  # [T, B]; what really happened
+    shown: Observation  # [T, B]; with scheduled sampling, what the model is given in their place
+    deter: Array  # [B, memory_size]; the states that the last batch ended with
+
+
+class Losses(struct.PyTreeNode):
+    """What a model makes of a batch. `N` counts the steps that it is scored on."""
+
+    total: Array  # float32 [N]; what the fit minimises
+    terms: dict[str, Array]  # float32 [N]; each is logged as loss/NAME
+    mask: Array  # bool [N]; false for a step that does not count
+    latents: Latent  # [T, B]; the posterior states
+    guesses: Observation = None  # [T, B]; with scheduled sampling, what to show it next time
+
+
+@dataclasses.dataclass(frozen=True)
+class WorldModel(abc.ABC):
+    """Pure functions of explicit weights. Arrays have one batch axis unless stated.
+
+    In a game with an action mask, an observation here is a dict of `obs` and `action_mask`.
+    """
+
+    config: WorldConfig
+    env: GameEnv
+    dtype: Any = jnp.float32
+
+    defaults: ClassVar[Mapping[str, Any]] = {}
+    """Its own defaults for settings of `WorldConfig`."""
+    holds_frame: ClassVar[bool] = False
+    """Whether its state holds the last frame, and so whether it can be shown its own guesses."""
+
+    # What a subclass gives.
+
+    @abc.abstractmethod
+    def initial_weights(self, key: Array) -> dict[str, Weights]:
+        """Random weights, by part. The name `scene` is taken."""
+
+    @abc.abstractmethod
+    def observe(
+        self,
+        weights: Weights,
+        key: Array,
+        latent: Latent,
+        action: Array,
+        obs: Observation,
+        first: Array,
+    ) -> Latent:
+        """The posterior: takes in a real frame, and the action that led to it unless `first`."""
+
+    @abc.abstractmethod
+    def imagine(self, weights: Weights, key: Array, latent: Latent, action: Array) -> Latent:
+        """The prior: steps forward with no frame to go by."""
+
+    @abc.abstractmethod
+    def outcome(self, weights: Weights, latent: Latent) -> Outcome:
+        """The reward and the endings that came with a state."""
+
+    @abc.abstractmethod
+    def decode(self, weights: Weights, latent: Latent) -> Observation:
+        """The likeliest observation of a state."""
+
+    @abc.abstractmethod
+    def loss(self, weights: Weights, keys: Array, windows: Windows) -> Losses:
+        """The loss of each step of a batch, given a key for each window."""
+
+    # What it may replace.
+
+    def filter(self, weights: Weights, keys: Array, frames: Frames, deter: Array) -> Latent:
+        """Observes `[T, B]` frames with `[B]` keys. It may start from `deter` or from a blank."""
+
+        def step(latent: Latent, inputs: tuple[Array, Frames]) -> tuple[Latent, Latent]:
+            now = at(inputs[1], None)
+            latent = self.observe(weights, inputs[0], latent, now.action, now.obs, now.first)
+            return latent, at(latent, 0)
+
+        def window(key: Array, frames: Frames) -> Latent:
+            inputs = jax.random.split(key, len(frames.first)), frames
+            return jax.lax.scan(step, self.blank(1), inputs)[1]
+
+        frames = frames.replace(first=jnp.asarray(frames.first).at[0].set(True))
+        return jax.vmap(window, (0, 1), 1)(keys, frames)
+
+    def scene_features(self, weights: Weights, latent: Latent) -> Array:
+        """What a state's picture is decoded from, `[B, F]`."""
+        return flatten([latent.deter, latent.stoch])
+
+    # What all models share.
+
+    @property
+    def specs(self) -> dict[str, Tree]:
+        """A `Spec` for each leaf of what is decoded: the `obs`, and the `scene` or None."""
+        scene = self.env.game.scene_spec if self.config.draw_dreams else None
+        return {"obs": observed_spec(self.env), "scene": scene}
+
+    @property
+    def frame_spec(self) -> Frames:
+        """A `Spec` for each leaf of a frame that it is fitted to."""
+        return recorded_spec(self.env).replace(scene=self.specs["scene"])
+
+    def blank(self, count: int) -> Latent:
+        """The state before an episode's first frame."""
+        config = self.config
+        return Latent(
+            deter=jnp.zeros((count, config.memory_size), jnp.float32),
+            stoch=jnp.zeros((count, config.latent_variables, config.latent_classes), jnp.float32),
+            frame=blank(self.specs["obs"], count) if self.holds_frame else None,
+        )
+
+    def coder[Kind: Coder](self, kind: type[Kind], part: str) -> Kind:
+        """An encoder or decoder of the `obs` or the `scene`, at this model's sizes."""
+        specs, config = tuple(jax.tree.leaves(self.specs[part])), self.config
+        return kind(
+            specs, self.env.num_actions, config.model_hidden, config.model_channels, self.dtype
+        )
+
+    @in_32_bits
+    def init(self, key: Array) -> Weights:
+        """Its random weights, and those of the scene's decoder."""
+        own_key, scene_key = jax.random.split(key)
+        weights = self.initial_weights(own_key)
+        features = self.scene_features(weights, self.blank(1))
+        last, action = blank(self.specs["scene"], 1), jnp.zeros(1, jnp.int32)
+        scene = self.coder(ChangeDecoder, "scene").init(scene_key, features, last, action)
+        return weights | {"scene": scene["params"]}
+
+    @standard_promotion()
+    def scene(self, weights: Weights, latent: Latent, last: Tree, action: Array) -> Tree:
+        """The likeliest scene of a state, given the one before and the action between them."""
+        outputs = self._decode_scene(weights, self.scene_features(weights, latent), last, action)
+        return jax.tree.map(likelihoods.likeliest, self.specs["scene"], outputs)
+
+    def scene_loss(self, weights: Weights, latents: Latent, frames: Frames) -> tuple[Array, Array]:
+        """The loss `[N]` of some steps' scenes, and their mask. It trains their decoder alone."""
+        last = merge_axes(at(frames.scene, np.s_[:-1:_SCENE_STRIDE]))
+        latents, now = merge_axes(at((latents, frames), np.s_[1::_SCENE_STRIDE]))
+        features = jax.lax.stop_gradient(self.scene_features(weights, latents))
+        outputs = self._decode_scene(weights, features, last, now.action)
+        loss = functools.partial(likelihoods.loss, real_weight=self.config.real_weight)
+        losses = jax.tree.map(loss, self.specs["scene"], outputs, now.scene)
+        return likelihoods.total(losses), ~now.first
+
+    def _decode_scene(self, weights: Weights, features: Array, last: Tree, action: Array) -> Any:
+        decoder = self.coder(ChangeDecoder, "scene")
+        return decoder.apply({"params": weights["scene"]}, features, last, action)
