@@ -13,7 +13,8 @@ SHIPPED = pretrained.policies()
     ("name", "params", "episodes", "measure", "reported"),
     [
         ("pacman-ppo", {}, 1000, "success", 0.9992),
-        ("pacman-ppo-grid", {}, 300, "success", 0.968),
+        ("pacman-ppo-grid", {}, 300, "success", 0.978),
+        ("pacman-ppo-masked", {}, 100, "success", 1),
         ("pong-ppo-cnn", {}, 30, "score", 19.25),
         ("snake-ppo-pixels", {}, 100, "score", 93.7),
         ("platformer-ppo-pixels", {}, 320, "success", 0.965),

@@ -88,7 +88,7 @@ _PACMAN_GRID = Preset(
         obs="grid",
         # If a death costs much more, he hides from the last dots.
         params=_PACMAN.settings["params"] | dict(death_reward=-35),
-        total_steps=33_000_000,
+        total_steps=35_000_000,
         num_envs=256,
         rollout_steps=64,
         minibatches=16,
@@ -96,7 +96,7 @@ _PACMAN_GRID = Preset(
         learning_rate=4e-3,
         gamma=0.985,
         entropy_weight=0.03,
-        final_entropy_weight=0.002,
+        final_entropy_weight=0.008,  # with less, its play narrows and it forgets
         eval_every=40_000_000,
     ),
 )
