@@ -26,6 +26,12 @@ def trained(preset: str, seeds: str, flags: str = "", then: str = "") -> list[st
 
 IN_ALE = "eval RUN --ale --seed 100"
 CONSTANT = "--learning-rate 1e-3 --learning-rate-anneal 0 --epsilon-anneal 0.033 --eval-every 5e5"
+SHORT = "--seeds 3 --total-steps 5e6 --final-entropy-weight 0.002"
+ADDITIONS = [
+    "",
+    "--curiosity-weight 0.1 --curiosity-layers 64 32",
+    "--curriculum schedule --stages 0 1 2 --stage-starts 0 0.1 0.375",
+]
 BASELINE_GAMES = [
     "pacman",
     "pacman --options masked=true",
@@ -44,6 +50,11 @@ CPU = {
     "pong-ppo-cnn": trained("pong-ppo-cnn", "1", then=f"{IN_ALE} --episodes 100"),
     "snake-ppo-pixels": trained("snake-ppo-pixels", "1", then="eval RUN --sample --seed 100"),
     "platformer-ppo-pixels": trained("platformer-ppo-pixels", "1"),
+    "additions": [
+        line for flags in ADDITIONS for line in trained("pacman-ppo-grid", "1", f"{SHORT} {flags}")
+    ],
+    "references": trained("pong-dqn-reference", "1", "--stop-at-score 9.9 --eval-every 1000")
+    + trained("snake-dqn-reference", "1", "--stop-at-score 20.3 --eval-every 2500"),
     "pacman-ppo": trained("pacman-ppo", "1 2 3"),
     "pong-ppo": trained("pong-ppo", "1 2 3"),
     "pong-ppo-pixels": trained("pong-ppo-pixels", "1 2", then=IN_ALE),

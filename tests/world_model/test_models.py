@@ -13,7 +13,7 @@ from arcade_jax import InputError
 from arcade_jax.config import overrides, presets
 from arcade_jax.envs.arrays import merge_axes
 from arcade_jax.learners.base import learner_of
-from arcade_jax.training.choosing import new_config
+from arcade_jax.training.choosing import name_what_made_way, new_config
 from arcade_jax.world_model import Losses, Outcome, WorldModel
 
 KEY = jax.random.key(0)
@@ -91,6 +91,25 @@ def test_any_preset_can_dream_with_no_further_settings(preset, settings, teacher
     assert online.total_updates < 100
     for learner in (frozen, online):
         jax.eval_shape(learner.initial_weights, KEY)
+
+
+def test_a_curriculum_that_a_dream_drops_is_not_blamed_on_the_difficulty(caplog):
+    given = dict(learner="dream")
+    name_what_made_way(chosen("pong-ppo", **given), "pong-ppo", given, sizes="cpu")
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("name", ["pacman", "platformer"])
+def test_a_dreams_picture_does_not_show_the_score(name):
+    env = arcade_jax.make(name)
+
+    @jax.jit
+    def differences():
+        scene = env.game.scene(env.reset(KEY, env.default_params)[0].game)
+        other = scene.replace(score=scene.score + 7)
+        return [(draw(scene) != draw(other)).any() for draw in (env.game.draw, env.game.draw_dream)]
+
+    assert differences() == [True, False]
 
 
 @dataclasses.dataclass(frozen=True)

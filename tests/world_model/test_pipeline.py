@@ -84,7 +84,7 @@ def test_a_dream_pays_and_ends_on_the_right_step(each):
 
 
 def test_the_model_is_an_env_that_any_agent_can_play(run):
-    env = arcade_jax.load_world_model(run.run_dir / "policy").as_env()
+    env = arcade_jax.load_world_model(run.policies[0]).as_env()
     arcade_jax.check_env(env)
     forward, back = (arcade_jax.evaluate(lambda *_, a=a: a, env=env, episodes=32) for a in (1, 0))
     assert (forward["score_mean"], back["score_mean"]) == pytest.approx((1, 0), abs=0.15)

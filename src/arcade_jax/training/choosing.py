@@ -80,7 +80,8 @@ def name_what_made_way(
     given = {name for layer in layers for name in overrides.flatten(layer)}
     name, kind = getattr(usual.staging, "stage_param", None), usual.staging.curriculum
     dropped = config.staging.curriculum != kind and "curriculum" not in given
-    if name and dropped and config.game.env == usual.game.env:
+    fixed = any(name in overrides.flatten(layer).get("params", {}) for layer in layers)
+    if fixed and dropped and config.game.env == usual.game.env:
         warn(
             f"A fixed {name} clashes with the {kind} curriculum of {preset}, so that is off. To "
             f"keep it, and only be scored at this {name}, also give curriculum {kind}."

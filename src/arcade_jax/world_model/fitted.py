@@ -58,7 +58,7 @@ class FittedModel(struct.PyTreeNode):
             action: The action that led from that state to this frame.
             first: Whether an episode starts here, which clears the state.
             action_mask: The time step's, in a game that has one.
-            scene: `env.game.scene(env_state.game)`, for `render`. Once given it is carried forward.
+            scene: `env.game.scene(env_state.game)`, for `render`. Give it as an episode starts.
         """
         if self.env.masked and action_mask is None:
             raise InputError("this game has an action mask: pass action_mask=timestep.action_mask")

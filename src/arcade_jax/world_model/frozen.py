@@ -1,7 +1,6 @@
 """Learning in a frozen model of a teacher's play: collect, fit, and then dream."""
 
 import contextlib
-import os
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
@@ -40,21 +39,23 @@ class FrozenDreamer(Dreamer):
 
         @classmethod
         def implied(cls, given: dict[str, Any], inherited: dict[str, Any]) -> dict[str, Any]:
+            """Single frames, a teacher of the same game, and pictures only if there are scenes."""
             implied, settings = super().implied(given, inherited), inherited | given
-            if overrides.is_complete(given):
+            chosen = given.keys() & {"learner", "env", "obs", "dataset"}
+            if not chosen or overrides.is_complete(given):
                 return implied
-            if isinstance(dataset := given.get("dataset"), str | os.PathLike):
+            game = {name: settings.get(name) for name in ("env", "obs", "frame_stack")}
+            options = inherited.get("options", {}) | given.get("options", {})
+            config = overrides.game_config(game | {"options": options})
+            env = build_env(config)[0]
+            if env.frame_stack > 1:
+                implied["frame_stack"] = 1
+            if "teacher" not in inherited or config.env != inherited["env"]:
+                preferred = inherited["preset"], f"{config.env}-ppo"
+                implied["teacher"] = teachers.suited_teacher(config, preferred)
+            if given.get("dataset") and env.game.scene_spec:
                 with contextlib.suppress(InputError):  # `check_sources` says what is wrong
-                    implied["draw_dreams"] = datasets.has_scenes(str(dataset))
-            if given.keys() & {"learner", "env", "obs"}:
-                options = inherited.get("options", {}) | given.get("options", {})
-                game = {name: settings.get(name) for name in ("env", "obs", "frame_stack")}
-                config = overrides.game_config(game | {"options": options})
-                if build_env(config)[0].frame_stack > 1:
-                    implied["frame_stack"] = 1
-                if "teacher" not in inherited or config.env != inherited["env"]:
-                    preferred = inherited["preset"], f"{config.env}-ppo"
-                    implied["teacher"] = teachers.suited_teacher(config, preferred)
+                    implied["draw_dreams"] = datasets.has_scenes(str(given["dataset"]))
             return implied
 
         def unread(self) -> dict[str, str]:
