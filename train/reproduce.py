@@ -72,7 +72,7 @@ CPU = {
         for line in trained(f"{game}-pqn", "1")
     ],
     "pacman-dream": [*trained("pacman-dream", "1 2"), "dream_accuracy.py"],
-    "pong-dream": trained("pong-dream", "1 2"),
+    "pong-dream": trained("pong-dream", "1 2") + trained("pong-dream", "1", "--world-model rssm"),
     "online": trained("pacman-dream-online", "11 12 13 14 15")
     + trained("pacman-ppo-few-steps", "11", "--seeds 5"),
     "study": ["pong_study.py --out pong-study"],

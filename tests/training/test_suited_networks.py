@@ -34,7 +34,9 @@ def test_each_preset_takes_each_observation_of_its_game(preset):
             assert config == usual
             continue
         by_shape = "cnn" if obs == "pixels" else "mlp"
-        assert config.model.network == SUITED.get((usual.game.env, obs), by_shape)
+        sees_latents = config.settings().get("world_model") == "rssm"
+        suited = "mlp" if sees_latents else SUITED.get((usual.game.env, obs), by_shape)
+        assert config.model.network == suited
         assert 0 < learner_of(config).weight_bytes < 100e6
 
 
