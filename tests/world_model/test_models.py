@@ -81,7 +81,7 @@ def test_a_wrong_choice_is_refused(settings, message):
         ("pacman-dream", dict(env="cue"), "random"),
     ],
 )
-def test_any_preset_can_dream_with_no_further_settings(preset, settings, teacher):
+def test_any_game_can_be_dreamt_with_no_further_settings(preset, settings, teacher):
     frozen = learner_of(chosen(preset, learner="dream", **settings))
     assert frozen.config.teacher == teacher
     frozen.check()

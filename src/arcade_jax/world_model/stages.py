@@ -77,7 +77,7 @@ def _find_model(stage: Path, config: Config, digest: str, say: Callable[..., Non
     if is_finished(stage):
         raise InputError(
             f"{stage} was fitted to other data or settings than the run now has; put back the "
-            "data.npz that it had, or start a new run with this one as its dataset"
+            "data.npz that it had, or give the present one to a new run as its dataset"
         )
     twins = stage.resolve().parents[1].glob("*/model")
     usable = (each for each in twins if _is_done(each, config, digest) and _has_weights(each))
