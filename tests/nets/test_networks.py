@@ -8,6 +8,7 @@ import pytest
 import arcade_jax
 from arcade_jax.config.overrides import from_settings
 from arcade_jax.envs.env import blank
+from arcade_jax.nets import conv
 from arcade_jax.nets.actor_critic import build_network
 from arcade_jax.nets.conv import Conv
 from arcade_jax.nets.torsos import Centroids
@@ -22,8 +23,10 @@ def config(**settings):
 @pytest.mark.parametrize(
     ("kernel", "stride", "padding"), [(3, 1, 1), (3, 2, 1), (8, 4, 0), (4, 2, 0)]
 )
-def test_conv_and_its_gradient_equal_flaxs(kernel, stride, padding):
-    image = jax.random.normal(KEY, (2, 21, 18, 3))
+@pytest.mark.parametrize("count", [2, 34], ids=["whole", "in chunks"])
+def test_conv_and_its_gradient_equal_flaxs(monkeypatch, kernel, stride, padding, count):
+    monkeypatch.setattr(conv, "_CACHED_VALUES", 12_000)
+    image = jax.random.normal(KEY, (count, 21, 18, 3))
     ours, theirs = Conv(5, kernel, stride, padding), nn.Conv(5, (kernel,) * 2, stride, padding)
     weights = ours.init(KEY, image)
 
@@ -33,7 +36,8 @@ def test_conv_and_its_gradient_equal_flaxs(kernel, stride, padding):
 
         return jax.jit(jax.value_and_grad(loss, (0, 1)))(weights, image)
 
-    chex.assert_trees_all_close(with_gradients(ours), with_gradients(theirs), atol=1e-3)
+    chex.assert_trees_all_close(with_gradients(ours), with_gradients(theirs), atol=1e-3 * count)
+    assert ("scan" in str(jax.make_jaxpr(ours.apply)(weights, image))) == (count > 2)
 
 
 @pytest.mark.parametrize(("platform", "native"), [("cpu", False), ("cuda", True)])

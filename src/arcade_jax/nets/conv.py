@@ -1,12 +1,16 @@
 """A convolution whose gradient stays fast inside `lax.scan` on a CPU."""
 
 import functools
+import math
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import DTypeLike
+
+_CACHED_VALUES = 2**18  # the patches of a chunk, which stay in a core's own cache
+_LEAST_CHUNKS = 8  # fewer are not worth a loop
 
 
 class Conv(nn.Module):
@@ -39,7 +43,7 @@ class Conv(nn.Module):
         return bias + jax.lax.platform_dependent(
             image,
             kernel,
-            cpu=functools.partial(_by_patches, stride=stride, edge=edge),
+            cpu=functools.partial(_in_chunks, stride=stride, edge=edge),
             default=functools.partial(_native, stride=stride, edge=edge),
         )
 
@@ -55,6 +59,21 @@ def _native(image: Array, kernel: Array, *, stride: int, edge: tuple[int, int]) 
     return jax.lax.conv_general_dilated(
         image, kernel, (stride, stride), (edge, edge), dimension_numbers=("NHWC", "HWIO", "NHWC")
     )
+
+
+def _in_chunks(image: Array, kernel: Array, *, stride: int, edge: tuple[int, int]) -> Array:
+    """A few images at a time, since the patches of a large batch cost more to move than to use.
+
+    The gradient builds each chunk's patches again rather than storing them.
+    """
+    convolve = functools.partial(_by_patches, kernel=kernel, stride=stride, edge=edge)
+    count, patch = len(image), math.prod(kernel.shape[:3])
+    most = max(_CACHED_VALUES * stride**2 // (patch * math.prod(image.shape[1:3])), 1)
+    if count < _LEAST_CHUNKS * most or patch <= kernel.shape[3]:
+        return convolve(image)
+    size = max(each for each in range(1, most + 1) if count % each == 0)
+    chunks = image.reshape(-1, size, *image.shape[1:])
+    return jax.lax.collapse(jax.lax.map(jax.checkpoint(convolve), chunks), 0, 2)
 
 
 def _by_patches(image: Array, kernel: Array, *, stride: int, edge: tuple[int, int]) -> Array:
