@@ -90,6 +90,8 @@ def test_any_game_can_be_dreamt_with_no_further_settings(preset, settings, teach
     online.check()
     assert online.total_updates < 100
     for learner in (frozen, online):
+        assert learner.env.frame_stack == 1
+        assert sum(learner.footprint.values()) < 2e9
         jax.eval_shape(learner.initial_weights, KEY)
 
 

@@ -139,6 +139,11 @@ def compiler_options(*, threads: bool = True) -> dict[str, Any]:
     return options
 
 
+def hasty_options() -> dict[str, Any]:
+    """Options for a program that takes longer to compile than it spends running."""
+    return {} if has_accelerator() else {"xla_backend_optimization_level": 0}
+
+
 def _warn_of_unused_accelerator() -> None:
     has_gpu = any(Path("/dev").glob("nvidia[0-9]*")) and os.getenv("CUDA_VISIBLE_DEVICES") != ""
     for present, kind, build in [

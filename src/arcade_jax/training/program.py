@@ -56,7 +56,8 @@ class Program:
 
         Without `states` it builds the first ones, whose weights are random or those given.
         """
-        init = jax.jit(self._spread(self._init, _SHARED, self._specs))
+        spread = self._spread(self._init, _SHARED, self._specs)
+        init = jax.jit(spread, compiler_options=devices.hasty_options())
         weights = None if states else self._share(weights)
 
         def prepare() -> Tree:

@@ -25,12 +25,10 @@ def _hasty(*, static: int | None = None, heavy: bool = False) -> Callable[[Calla
 
     @functools.cache  # The backend is known only at the first call.
     def jitted(function: Callable) -> Callable:
-        options: dict[str, Any] = {}
-        if not devices.has_accelerator():
-            options["xla_backend_optimization_level"] = 0
-            # The older emitters, which later releases drop, are quicker still. Their code is slow.
-            if jax.__version_info__ < (0, 11) and not heavy:
-                options["xla_cpu_use_fusion_emitters"] = False
+        options = devices.hasty_options()
+        # The older emitters, which later releases drop, are quicker still. Their code is slow.
+        if options and jax.__version_info__ < (0, 11) and not heavy:
+            options["xla_cpu_use_fusion_emitters"] = False
         return jax.jit(
             standard_promotion()(function), static_argnums=static, compiler_options=options
         )

@@ -9,8 +9,9 @@ import numpy as np
 from jax import Array
 from pydantic import model_validator
 
-from arcade_jax.config import schema
-from arcade_jax.envs.env import EnvParams, Tree, Weights, size_in_bytes
+from arcade_jax.config import overrides, schema
+from arcade_jax.envs.env import EnvParams, Tree, Weights, bytes_each, size_in_bytes
+from arcade_jax.envs.factory import build_env
 from arcade_jax.envs.jax_settings import standard_promotion
 from arcade_jax.errors import InputError
 from arcade_jax.learners.algorithm import Inputs
@@ -26,6 +27,15 @@ from arcade_jax.world_model.model import WorldModel
 from arcade_jax.world_model.settings import WorldConfig, model_class
 
 _COMPARED_GAMES, _COMPARED_STEPS = 32, 1000
+_OF_WHAT_IS_SEEN = {"learner", "world_model", "env", "obs"}
+_BYTES_OF_STARTS = 500_000_000  # the most that their frames take by default
+
+
+def game_of(given: dict[str, Any], inherited: dict[str, Any]) -> schema.GameConfig:
+    """The game that a user's settings and a preset's ask for."""
+    game = {name: (inherited | given).get(name) for name in ("env", "obs", "frame_stack")}
+    options = inherited.get("options", {}) | given.get("options", {})
+    return overrides.game_config(game | {"options": options})
 
 
 class DreamInputs(Inputs):
@@ -53,10 +63,16 @@ class Dreamer(PPO):
             implied = PPO.Config.implied(given, inherited) | WorldConfig.implied(given, inherited)
             if "world_model" not in inherited:  # the settings were made for the real game
                 implied |= dict(curriculum="none", recurrent=0, previous_actions=0)
-            chosen = given.keys() & {"learner", "world_model", "env", "obs"}
-            if chosen and not model_class(inherited | given).holds_frame:
-                implied["network"] = "mlp"  # the agent sees only vectors
-            return implied
+            if overrides.is_complete(given) or not given.keys() & _OF_WHAT_IS_SEEN:
+                return implied
+            env = build_env(game_of(given, inherited))[0]
+            if env.frame_stack > 1:  # the model's GRU sees the motion
+                implied["frame_stack"] = 1
+            if not model_class(inherited | given).holds_frame:
+                return implied | {"network": "mlp"}  # the agent sees only vectors
+            starts = inherited.get("dream_starts", cls.model_fields["dream_starts"].default)
+            fitting = _BYTES_OF_STARTS // bytes_each(env.game.observation_spec)
+            return implied | {"dream_starts": max(min(starts, fitting), 1)}
 
         def unread(self) -> dict[str, str]:
             return PPO.Config.unread(self) | WorldConfig.unread(self)

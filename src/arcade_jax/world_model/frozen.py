@@ -15,7 +15,7 @@ from arcade_jax.errors import InputError
 from arcade_jax.storage.folder import RunFolder
 from arcade_jax.world_model import datasets, stages, teachers
 from arcade_jax.world_model.dream_env import DreamParams, find_starts
-from arcade_jax.world_model.dreaming import Dreamer, DreamInputs
+from arcade_jax.world_model.dreaming import Dreamer, DreamInputs, game_of
 
 
 class FrozenDreamer(Dreamer):
@@ -39,21 +39,15 @@ class FrozenDreamer(Dreamer):
 
         @classmethod
         def implied(cls, given: dict[str, Any], inherited: dict[str, Any]) -> dict[str, Any]:
-            """Single frames, a teacher of the same game, and pictures only if there are scenes."""
-            implied, settings = super().implied(given, inherited), inherited | given
-            chosen = given.keys() & {"learner", "env", "obs", "dataset"}
-            if not chosen or overrides.is_complete(given):
+            """A teacher of the same game, and pictures only if there are scenes."""
+            implied = super().implied(given, inherited)
+            if overrides.is_complete(given):
                 return implied
-            game = {name: settings.get(name) for name in ("env", "obs", "frame_stack")}
-            options = inherited.get("options", {}) | given.get("options", {})
-            config = overrides.game_config(game | {"options": options})
-            env = build_env(config)[0]
-            if env.frame_stack > 1:
-                implied["frame_stack"] = 1
-            if "teacher" not in inherited or config.env != inherited["env"]:
-                preferred = inherited["preset"], f"{config.env}-ppo"
-                implied["teacher"] = teachers.suited_teacher(config, preferred)
-            if given.get("dataset") and env.game.scene_spec:
+            if "teacher" not in inherited or given.get("env", inherited["env"]) != inherited["env"]:
+                game = game_of(given, inherited)
+                preferred = inherited["preset"], f"{game.env}-ppo"
+                implied["teacher"] = teachers.suited_teacher(game, preferred)
+            if given.get("dataset") and build_env(game_of(given, inherited))[0].game.scene_spec:
                 with contextlib.suppress(InputError):  # `check_sources` says what is wrong
                     implied["draw_dreams"] = datasets.has_scenes(str(given["dataset"]))
             return implied
