@@ -53,7 +53,7 @@ CPU = {
     "additions": [
         line for flags in ADDITIONS for line in trained("pacman-ppo-grid", "1", f"{SHORT} {flags}")
     ],
-    "references": trained("pong-dqn-reference", "1", "--stop-at-score 9.9 --eval-every 1000")
+    "references": trained("pong-dqn-reference", "1", "--stop-at-score 9.9 --eval-every 2000")
     + trained("snake-dqn-reference", "1", "--stop-at-score 20.3 --eval-every 2500"),
     "pacman-ppo": trained("pacman-ppo", "1 2 3"),
     "pong-ppo": trained("pong-ppo", "1 2 3"),
