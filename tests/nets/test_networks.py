@@ -36,7 +36,8 @@ def test_conv_and_its_gradient_equal_flaxs(monkeypatch, kernel, stride, padding,
 
         return jax.jit(jax.value_and_grad(loss, (0, 1)))(weights, image)
 
-    chex.assert_trees_all_close(with_gradients(ours), with_gradients(theirs), atol=1e-3 * count)
+    tolerance = 1e-3 * count / 2  # the gradient is a sum over the images
+    chex.assert_trees_all_close(with_gradients(ours), with_gradients(theirs), atol=tolerance)
     assert ("scan" in str(jax.make_jaxpr(ours.apply)(weights, image))) == (count > 2)
 
 
