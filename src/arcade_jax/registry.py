@@ -35,10 +35,12 @@ TORSOS: dict[str, Any] = {
     "per_action": "arcade_jax.nets.torsos:PerAction",
     "centroids": "arcade_jax.nets.torsos:Centroids",
     "foveated": "arcade_jax.nets.foveated:Foveated",
+    "extremes": "arcade_jax.nets.extremes:Extremes",
 }
 WORLD_MODELS: dict[str, Any] = {
     "next-frame": "arcade_jax.world_model.next_frame:NextFrame",
     "rssm": "arcade_jax.world_model.rssm:RSSM",
+    "sprites": "arcade_jax.world_model.sprites:Sprites",
 }
 REWARDS: dict[str, Any] = {}
 

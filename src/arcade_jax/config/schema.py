@@ -94,7 +94,7 @@ class ModelConfig(Settings):
     model_config = ConfigDict(extra="allow")  # the settings that its torso reads
 
     network: str = "mlp"
-    """The torso: mlp, cnn, per_action, centroids, foveated, or a registered one."""
+    """The torso: mlp, cnn, per_action, centroids, foveated, extremes, or a registered one."""
     head_hidden: Sizes = ()
     """Widths of the layers that the policy head and the value head each have for themselves."""
     compute_dtype: Resumable[Literal["float32", "bfloat16"]] = "float32"

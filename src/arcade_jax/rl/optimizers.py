@@ -14,6 +14,7 @@ from arcade_jax.envs.jax_settings import in_32_bits
 from arcade_jax.errors import InputError
 from arcade_jax.rl import shards
 from arcade_jax.rl.metrics import Mean, Metrics
+from arcade_jax.rl.muon import muon
 
 type Loss = Callable[[Weights, Tree], tuple[Array, dict[str, Array]]]
 """From weights and a batch to each sample's loss, `[B]`, and metrics, each `[B]` too."""
@@ -34,14 +35,9 @@ class Optimizer:
     def __init__(self, name: str, max_gradient_norm: float) -> None:
         rule = optax.rmsprop(1.0, decay=0.99) if name == "rmsprop" else optax.adam(1.0, eps=1e-5)
         if name in ("muon", "scaled-muon"):
-            # consistent_rms gives Muon's steps the size of Adam's, so that one rate serves both.
-            muon = optax.contrib.muon(
-                1.0, beta=0.9, consistent_rms=0.4, muon_weight_dimension_numbers=_as_matrices
-            )
-            if name == "scaled-muon":
-                muon = optax.chain(scale_by_input_rms(), muon)
+            hidden = muon() if name == "muon" else optax.chain(scale_by_input_rms(), muon())
             # The many small leaves move as one vector, which is far less to compile.
-            rule = optax.partition({True: muon, False: optax.flatten(rule)}, _is_hidden_matrix)
+            rule = optax.partition({True: hidden, False: optax.flatten(rule)}, _is_hidden_matrix)
         self._rule = optax.chain(optax.clip_by_global_norm(max_gradient_norm), rule)
 
     @in_32_bits
@@ -123,12 +119,4 @@ def scale_by_input_rms(decay: float = 0.99, damping: float = 0.01) -> optax.Grad
 def _is_hidden_matrix(weights: Tree) -> Tree:
     return jax.tree.map_with_path(
         lambda path, leaf: leaf.ndim >= 2 and not path[-2].key.endswith("head"), weights
-    )
-
-
-def _as_matrices(weights: Tree) -> Tree:
-    """A convolution's kernel counts as a matrix from its patch to its channels."""
-    return jax.tree.map(
-        lambda leaf: optax.contrib.MuonDimensionNumbers(tuple(range(leaf.ndim - 1)), leaf.ndim - 1),
-        weights,
     )

@@ -28,6 +28,11 @@ class Coder(nn.Module):
     dtype: DTypeLike
 
     @nn.nowrap
+    def convolves(self, spec: Spec) -> bool:
+        """Whether a leaf goes through convolutions, rather than being read as a vector."""
+        return spec.is_image and bool(self.channels)
+
+    @nn.nowrap
     def by_action(self, spec: Spec) -> bool:
         """Whether a leaf has a row for each action, as the `per_action` network reads them."""
         return spec.kind == "real" and spec.shape[:-1] == (self.num_actions,)
@@ -44,7 +49,7 @@ class Encoder(Coder):
     @nn.compact
     def __call__(self, frame: Tree) -> Array:
         def encode(spec: Spec, leaf: Array) -> Array:
-            if spec.is_image:
+            if self.convolves(spec):
                 return ImageEncoder(self.channels, self.dtype)(_as_image(spec, leaf))
             if spec.kind == "categorical" and spec.high >= _CODE:
                 return _table(spec, _CODE, self.dtype, scale=0.3)(leaf)
@@ -64,7 +69,7 @@ class Choice(Coder):
             if self.by_action(spec):
                 rows = _beside_chosen(likelihoods.to_input(spec, leaf), action)
                 parts.append(2 * mean_over_actions(Stack((_ROW,) * 2, self.dtype)(rows)))
-            elif spec.is_image:
+            elif self.convolves(spec):
                 cells = Surroundings(self.channels[0], self.dtype)(_as_image(spec, leaf), parts[0])
                 parts.append(cells.max(axis=(1, 2)))
         return flatten(parts)
@@ -75,12 +80,12 @@ class Decoder(Coder):
 
     @nn.compact
     def __call__(self, features: Array) -> list[Array]:
-        vectors = not all(spec.is_image for spec in self.specs)
+        vectors = not all(map(self.convolves, self.specs))
         hidden = Stack((self.hidden,) * 2, self.dtype)(features) if vectors else features
 
         def decode(spec: Spec) -> Array:
             classes = int(spec.high) + 1 if spec.kind == "categorical" else 1
-            if not spec.is_image:
+            if not self.convolves(spec):
                 return Stack((), self.dtype, math.prod(spec.shape) * classes)(hidden)
             shape = (*spec.shape[:2], spec.shape[2] * classes)
             return upsample(features, shape, self.channels, self.dtype).astype(jnp.float32)
@@ -96,11 +101,11 @@ class ChangeDecoder(Coder):
         hidden = Stack((self.hidden,) * 2, self.dtype)(features)
 
         def decode(spec: Spec, leaf: Array) -> Array:
-            if spec.kind == "categorical" and not spec.is_image:
+            if spec.kind == "categorical" and not self.convolves(spec):
                 return Successor(spec, self.dtype)(hidden, leaf)
             kept = likelihoods.to_input(spec, leaf)
             kept = kept if spec.kind == "real" else _SURE * (2 * kept - 1)
-            if spec.is_image:
+            if self.convolves(spec):
                 context = flatten([hidden, encode_action(action, self.num_actions)])
                 decoder = ImageDecoder(self.channels, self.dtype)
                 return jax.lax.collapse(kept, 3) + decoder(features, _as_image(spec, leaf), context)

@@ -10,7 +10,7 @@ from flax import struct
 from jax import Array
 
 from arcade_jax.envs.arrays import at, merge_axes, select
-from arcade_jax.envs.env import Spec, TimeStep, Tree
+from arcade_jax.envs.env import TimeStep, Tree
 from arcade_jax.envs.jax_settings import standard_promotion
 from arcade_jax.rl.replay import Replay
 from arcade_jax.world_model.model import Latent, WorldModel
@@ -21,8 +21,8 @@ _START_WINDOWS = 256
 class Starts(struct.PyTreeNode):
     """States filtered from real play, from which dreams set out."""
 
-    deter: Array  # float16 [N, H]
-    classes: Array  # uint8 [N, V]
+    deter: Tree  # float16 [N, H]
+    classes: Tree  # uint8 [N, V]
     frame: Tree  # [N, ...], if the model holds one
     terminated: Array  # bool [N]
 
@@ -48,12 +48,12 @@ def find_starts(model: WorldModel, weights: Tree, key: Array, replay: Replay) ->
     length, specs = model.config.window_length, model.frame_spec
     later = np.s_[length // 3 :]
 
-    def batch(deter: Array, key: Array) -> tuple[Array, Starts]:
+    def batch(deter: Tree, key: Array) -> tuple[Tree, Starts]:
         sample_key, filter_key = jax.random.split(key)
         frames = replay.sample(sample_key, specs, length=length, count=_START_WINDOWS)
         keys = jax.random.split(filter_key, _START_WINDOWS)
         latents = model.filter(weights, keys, frames, deter)
-        return latents.deter[-1], merge_axes(at(_as_starts(latents, frames.terminated), later))
+        return at(latents.deter, -1), merge_axes(at(_as_starts(latents, frames.terminated), later))
 
     batches = -(-model.config.dream_starts // (_START_WINDOWS * (length - later.start)))
     blank = model.blank(_START_WINDOWS).deter
@@ -66,8 +66,9 @@ def blank_starts(model: WorldModel) -> Starts:
 
 
 def _as_starts(latents: Latent, terminated: Array) -> Starts:
-    classes = latents.stoch.argmax(axis=-1).astype(jnp.uint8)
-    return Starts(latents.deter.astype(jnp.float16), classes, latents.frame, terminated)
+    deter = jax.tree.map(jnp.float16, latents.deter)
+    classes = jax.tree.map(lambda stoch: stoch.argmax(axis=-1).astype(jnp.uint8), latents.stoch)
+    return Starts(deter, classes, latents.frame, terminated)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -90,13 +91,7 @@ class DreamEnv:
 
     @property
     def observation_spec(self) -> Tree:
-        """The agent sees the model's whole state."""
-        config = self.model.config
-        return {
-            "memory": Spec((config.memory_size,), np.float32, -1, 1),
-            "sample": Spec((config.latent_variables * config.latent_classes,), np.float32, 0, 1),
-            "frame": self.model.specs["obs"] if self.model.holds_frame else None,
-        }
+        return self.model.view_spec
 
     @property
     def default_params(self) -> Tree:
@@ -104,8 +99,7 @@ class DreamEnv:
 
     def view(self, latent: Latent) -> Tree:
         """What the agent sees of one state, be it dreamt or filtered from the real game."""
-        deter, stoch, frame = at((latent.deter, latent.stoch, latent.frame), 0)
-        return {"memory": deter, "sample": stoch.reshape(-1), "frame": frame}
+        return at(self.model.view(latent), 0)
 
     def reset(self, key: Array, params: DreamParams) -> tuple[DreamState, TimeStep]:
         state, discount = self._start(key, params)
@@ -125,8 +119,11 @@ class DreamEnv:
     def _start(self, key: Array, params: DreamParams) -> tuple[DreamState, Array]:
         index = jax.random.randint(key, (1,), 0, len(params.starts.terminated), jnp.int32)
         start = at(params.starts, index)
-        stoch = jax.nn.one_hot(start.classes, self.model.config.latent_classes, dtype=jnp.float32)
-        latent = Latent(start.deter.astype(jnp.float32), stoch, start.frame)
+        one_hot = functools.partial(
+            jax.nn.one_hot, num_classes=self.model.config.latent_classes, dtype=jnp.float32
+        )
+        deter, stoch = jax.tree.map(jnp.float32, start.deter), jax.tree.map(one_hot, start.classes)
+        latent = Latent(deter, stoch, start.frame)
         return DreamState(latent, jnp.int32(0)), jnp.float32(~start.terminated[0])
 
     def _emit(

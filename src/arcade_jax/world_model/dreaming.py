@@ -17,6 +17,7 @@ from arcade_jax.errors import InputError
 from arcade_jax.learners.algorithm import Inputs
 from arcade_jax.learners.base import LearnerState
 from arcade_jax.learners.ppo import PPO
+from arcade_jax.nets.actor_critic import ActorCritic, build_network
 from arcade_jax.rl.evaluation import Episodes, Play
 from arcade_jax.rl.metrics import Metrics
 from arcade_jax.rl.policy import Policy
@@ -68,6 +69,8 @@ class Dreamer(PPO):
             env = build_env(game_of(given, inherited))[0]
             if env.frame_stack > 1:  # the model's GRU sees the motion
                 implied["frame_stack"] = 1
+            if (inherited | given).get("pooled"):
+                return implied
             if not model_class(inherited | given).holds_frame:
                 return implied | {"network": "mlp"}  # the agent sees only vectors
             starts = inherited.get("dream_starts", cls.model_fields["dream_starts"].default)
@@ -88,7 +91,19 @@ class Dreamer(PPO):
     def model(self) -> WorldModel:
         settings = WorldConfig(**self.config.model_dump(include=set(WorldConfig.model_fields)))
         kind = model_class(dict(settings))
-        return kind(settings, self.env, np.dtype(self.run.model.compute_dtype))
+        torso = build_network(self.run.model, self.env).torso if settings.pooled else None
+        if torso is not None and not hasattr(torso, "pool"):
+            raise InputError(
+                f"pooled needs a network that pools images, and {self.run.model.network} does not"
+            )
+        return kind(settings, self.env, np.dtype(self.run.model.compute_dtype), torso)
+
+    def build_network(self, **options: Any) -> ActorCritic:
+        """With `pooled`, the run's network has done its part before the model."""
+        settings = self.run.model.model_copy(
+            update={"network": "mlp"} if self.config.pooled else {}
+        )
+        return build_network(settings, self.training_env, **options)
 
     @functools.cached_property
     def fit(self) -> Fit:

@@ -38,7 +38,8 @@ class DreamtGame(Game):
 
     @property
     def observation_spec(self) -> Tree:
-        return self.fitted.env.observation_spec
+        spec = self.fitted.model.specs["obs"]
+        return spec["obs"] if self.masked else spec
 
     @property
     def masked(self) -> bool:

@@ -64,7 +64,8 @@ class FittedModel(struct.PyTreeNode):
             raise InputError("this game has an action mask: pass action_mask=timestep.action_mask")
         if state is None:
             state, first = ModelState(at(self.model.blank(1), 0)), True
-        given = (state.latent, self._action(action), observed(obs, action_mask), first)
+        seen = at(self.model.see(_batched(observed(obs, action_mask))), 0)
+        given = (state.latent, self._action(action), seen, first)
         latent = self.model.observe(self.weights, key, *_batched(given))
         if scene is None:
             return self._after(state, latent, action)
@@ -79,7 +80,7 @@ class FittedModel(struct.PyTreeNode):
         return self._after(state, latent, action), at(self.model.outcome(self.weights, latent), 0)
 
     def decode(self, state: ModelState) -> Observation:
-        """The likeliest observation, as the real env would give it."""
+        """The likeliest observation, as the real env would give it and the model would `see` it."""
         decoded = self._decode(state)
         return decoded["obs"] if self.env.masked else decoded
 

@@ -9,6 +9,7 @@ import numpy as np
 from flax import struct
 from jax import Array
 
+from arcade_jax.envs.arrays import at
 from arcade_jax.envs.env import Tree, Weights, blank, bytes_each, size_in_bytes
 from arcade_jax.envs.jax_settings import standard_promotion
 from arcade_jax.rl import shards
@@ -51,7 +52,7 @@ class Fit:
     def __init__(self, model: WorldModel) -> None:
         config = model.config
         self.model, self.steps_per_update = model, config.window_length * config.window_count
-        self.optimizer, self.specs = Optimizer("muon", 100), model.frame_spec
+        self.optimizer, self.specs = Optimizer(config.model_optimizer, 100), model.frame_spec
         self.batch_size = self.steps_per_update
         self.most_shards = math.gcd(config.window_count, _GROUPS)
 
@@ -95,11 +96,11 @@ class Fit:
         self, weights: Weights, key: Array, windows: Windows
     ) -> tuple[Array, tuple[Metrics, Windows]]:
         """This shard's part of the model's and the scene's mean loss; and the next `last`."""
-        losses = self.model.loss(weights, shards.keys(key, len(windows.deter)), windows)
+        losses = self.model.loss(weights, shards.keys(key, windows.frames.first.shape[1]), windows)
         scene = Mean.of(*self.model.scene_loss(weights, losses.latents, windows.frames))
         metrics = {f"loss/{name}": Mean.of(x, losses.mask) for name, x in losses.terms.items()}
         shown = windows.shown if losses.guesses is None else losses.guesses
-        last = Windows(windows.frames, shown, losses.latents.deter[-1])
+        last = Windows(windows.frames, shown, at(losses.latents.deter, -1))
         total = Mean.of(losses.total, losses.mask).share + scene.share
         return total, (metrics | {"loss/scene": scene}, last)
 
@@ -128,7 +129,8 @@ class Fit:
         """
         config, groups = self.model.config, shards.local(self.most_shards)
         size = config.window_count // self.most_shards
-        kept = min(round(config.reshown_share * size), size - 1) if self.model.holds_frame else 0
+        share = 0 if "reshown_share" in self.model.ignores else config.reshown_share
+        kept = min(round(share * size), size - 1)
         places = replay.draw(
             key,
             length=config.window_length,
@@ -141,6 +143,8 @@ class Fit:
             parts = (leaf.reshape(len(leaf), groups, -1, *leaf.shape[2:]) for leaf in (new, old))
             return jnp.concatenate(list(parts), axis=2)[:, :, :size].reshape(old.shape)
 
+        def pass_on(deter: Array) -> Array:
+            return jnp.roll(deter.reshape(groups, size, -1), 1, axis=1).reshape(deter.shape)
+
         frames, shown = jax.tree.map(renew, (fresh, fresh.obs), (last.frames, last.shown))
-        deter = jnp.roll(last.deter.reshape(groups, size, -1), 1, axis=1)
-        return Windows(frames, shown, deter.reshape(last.deter.shape))
+        return Windows(frames, shown, jax.tree.map(pass_on, last.deter))

@@ -13,7 +13,7 @@ from flax import struct
 from jax import Array
 
 from arcade_jax.envs.arrays import at, merge_axes
-from arcade_jax.envs.env import Observation, Tree, Weights, blank
+from arcade_jax.envs.env import Observation, Spec, Tree, Weights, blank
 from arcade_jax.envs.game import GameEnv
 from arcade_jax.envs.jax_settings import in_32_bits, standard_promotion
 from arcade_jax.nets.torsos import flatten
@@ -21,16 +21,16 @@ from arcade_jax.rl.replay import Frames
 from arcade_jax.world_model import likelihoods
 from arcade_jax.world_model.coders import ChangeDecoder, Coder
 from arcade_jax.world_model.recording import observed_spec, recorded_spec
-from arcade_jax.world_model.settings import WorldConfig
+from arcade_jax.world_model.settings import NEXT_FRAME_SETTINGS, SPRITE_SETTINGS, WorldConfig
 
 _SCENE_STRIDE = 4  # the scene's decoder learns from one step in so many, to save time
 
 
 class Latent(struct.PyTreeNode):
-    """A model's state, all of which the agent sees."""
+    """A model's state. It leaves as None any part that it has no use for."""
 
-    deter: Array  # float32 [..., memory_size]; the deterministic state
-    stoch: Array  # float32 [..., latent_variables, latent_classes]; the stochastic state, one-hot
+    deter: Tree  # float32 [..., memory_size]; the deterministic state
+    stoch: Tree  # float32 [..., latent_variables, latent_classes]; the stochastic state, one-hot
     frame: Observation = None  # if the model `holds_frame`: real in a posterior, decoded in a dream
 
 
@@ -47,7 +47,7 @@ class Windows(struct.PyTreeNode):
 
     frames: Frames  # [T, B]; what really happened
     shown: Observation  # [T, B]; with scheduled sampling, what the model is given in their place
-    deter: Array  # [B, memory_size]; the states that the last batch ended with
+    deter: Tree  # [B, memory_size]; the states that the last batch ended with
 
 
 class Losses(struct.PyTreeNode):
@@ -64,17 +64,21 @@ class Losses(struct.PyTreeNode):
 class WorldModel(abc.ABC):
     """Pure functions of explicit weights. Arrays have one batch axis unless stated.
 
-    In a game with an action mask, an observation here is a dict of `obs` and `action_mask`.
+    An observation here is one that has been through `see`. In a game with an action mask, it is a
+    dict of `obs` and `action_mask`.
     """
 
     config: WorldConfig
     env: GameEnv
     dtype: Any = jnp.float32
+    torso: Any = None  # with the setting `pooled`, the one whose `pool` it sees frames through
 
     defaults: ClassVar[Mapping[str, Any]] = {}
     """Its own defaults for settings of `WorldConfig`."""
     holds_frame: ClassVar[bool] = False
-    """Whether its state holds the last frame, and so whether it can be shown its own guesses."""
+    """Whether its state holds the last frame."""
+    ignores: ClassVar[tuple[str, ...]] = (*NEXT_FRAME_SETTINGS, *SPRITE_SETTINGS)
+    """The settings of `WorldConfig` that it does not read."""
 
     # What a subclass gives.
 
@@ -127,23 +131,6 @@ class WorldModel(abc.ABC):
         frames = frames.replace(first=jnp.asarray(frames.first).at[0].set(True))
         return jax.vmap(window, (0, 1), 1)(keys, frames)
 
-    def scene_features(self, weights: Weights, latent: Latent) -> Array:
-        """What a state's picture is decoded from, `[B, F]`."""
-        return flatten([latent.deter, latent.stoch])
-
-    # What all models share.
-
-    @property
-    def specs(self) -> dict[str, Tree]:
-        """A `Spec` for each leaf of what is decoded: the `obs`, and the `scene` or None."""
-        scene = self.env.game.scene_spec if self.config.draw_dreams else None
-        return {"obs": observed_spec(self.env), "scene": scene}
-
-    @property
-    def frame_spec(self) -> Frames:
-        """A `Spec` for each leaf of a frame that it is fitted to."""
-        return recorded_spec(self.env).replace(scene=self.specs["scene"])
-
     def blank(self, count: int) -> Latent:
         """The state before an episode's first frame."""
         config = self.config
@@ -152,6 +139,53 @@ class WorldModel(abc.ABC):
             stoch=jnp.zeros((count, config.latent_variables, config.latent_classes), jnp.float32),
             frame=blank(self.specs["obs"], count) if self.holds_frame else None,
         )
+
+    def view(self, latent: Latent) -> Tree:
+        """What the agent sees of a state."""
+        return {"memory": latent.deter, "sample": flatten(latent.stoch), "frame": latent.frame}
+
+    @property
+    def view_spec(self) -> Tree:
+        """A `Spec` for each leaf of that."""
+        config = self.config
+        return {
+            "memory": Spec((config.memory_size,), np.float32, -1, 1),
+            "sample": Spec((config.latent_variables * config.latent_classes,), np.float32, 0, 1),
+            "frame": self.specs["obs"] if self.holds_frame else None,
+        }
+
+    def scene_features(self, weights: Weights, latent: Latent) -> Array:
+        """What a state's picture is decoded from, `[B, F]`."""
+        return flatten([latent.deter, latent.stoch])
+
+    # What all models share.
+
+    @standard_promotion()
+    def see(self, obs: Observation) -> Observation:
+        """What it is shown of a batch of the env's observations: those, or their pooling."""
+        if self.torso is None:
+            return obs
+        return (
+            obs | {"obs": self.torso.pool(obs["obs"])} if self.env.masked else self.torso.pool(obs)
+        )
+
+    @property
+    def sees_whole_frames(self) -> bool:
+        """Whether `see` changes nothing."""
+        return self.torso is None
+
+    @functools.cached_property
+    def specs(self) -> dict[str, Tree]:
+        """A `Spec` for each leaf of what is decoded: the `obs`, and the `scene` or None."""
+        scene = self.env.game.scene_spec if self.config.draw_dreams else None
+        raw = observed_spec(self.env)
+        seen = jax.eval_shape(lambda: self.see(blank(raw, 1)))
+        return {"obs": jax.tree.map(_pooled_spec, raw, seen), "scene": scene}
+
+    @property
+    def frame_spec(self) -> Frames:
+        """A `Spec` for each leaf of a frame that it is fitted to."""
+        return recorded_spec(self.env).replace(**self.specs)
 
     def coder[Kind: Coder](self, kind: type[Kind], part: str) -> Kind:
         """An encoder or decoder of the `obs` or the `scene`, at this model's sizes."""
@@ -189,3 +223,12 @@ class WorldModel(abc.ABC):
     def _decode_scene(self, weights: Weights, features: Array, last: Tree, action: Array) -> Any:
         decoder = self.coder(ChangeDecoder, "scene")
         return decoder.apply({"params": weights["scene"]}, features, last, action)
+
+
+def _pooled_spec(spec: Spec, pooled: jax.ShapeDtypeStruct) -> Spec:
+    """Pooled whole numbers keep their range, as they do in a torso."""
+    if pooled.shape[1:] == spec.shape:
+        return spec
+    if jnp.issubdtype(pooled.dtype, jnp.floating):
+        return Spec(pooled.shape[1:], np.float32, -np.inf, np.inf)
+    return dataclasses.replace(spec, shape=pooled.shape[1:], frames=1)

@@ -24,6 +24,7 @@ from arcade_jax.world_model import likelihoods
 from arcade_jax.world_model.coders import ChangeDecoder, Choice
 from arcade_jax.world_model.model import Latent, Losses, Windows
 from arcade_jax.world_model.rssm import RSSM
+from arcade_jax.world_model.settings import SPRITE_SETTINGS
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,6 +33,7 @@ class NextFrame(RSSM):
 
     defaults: ClassVar = {}
     holds_frame: ClassVar = True
+    ignores: ClassVar = SPRITE_SETTINGS
 
     @standard_promotion()
     def imagine(self, weights: Weights, key: Array, latent: Latent, action: Array) -> Latent:
@@ -42,6 +44,13 @@ class NextFrame(RSSM):
 
     def decode(self, weights: Weights, latent: Latent) -> Observation:
         return latent.frame
+
+    def view(self, latent: Latent) -> Tree:
+        return super().view(latent) if self.config.remembers else latent.frame
+
+    @property
+    def view_spec(self) -> Tree:
+        return super().view_spec if self.config.remembers else self.specs["obs"]
 
     def scene_features(self, weights: Weights, latent: Latent) -> Array:
         return flatten([latent.deter, latent.stoch, self._apply(weights, "encoder", latent.frame)])
@@ -78,6 +87,11 @@ class NextFrame(RSSM):
     def _rewards(self) -> likelihoods.TwoHot:
         """The mean is of the rewards themselves, so that a likely death costs what it should."""
         return likelihoods.TwoHot(self.config.reward_bins, limit=7, mixes_symlogs=False)
+
+    def _recur(self, weights: Weights, deter: Array, stoch: Array, context: Array) -> Array:
+        if not self.config.remembers:
+            deter, stoch = jnp.zeros_like(deter), jnp.zeros_like(stoch)
+        return super()._recur(weights, deter, stoch, context)
 
     def _resets(self, frames: Frames) -> Array:
         """A window goes on from the state that another one left.

@@ -176,7 +176,9 @@ def _record(
 ) -> tuple[Recording, Tree, Metrics]:
     def step(recording: Recording, _: None) -> tuple[Recording, Tree]:
         recording, frames = recording.step(policy, policy.env)
-        frames = frames if policy.dream.model.specs["scene"] else frames.replace(scene=None)
+        model = policy.dream.model
+        scene = frames.scene if model.specs["scene"] else None
+        frames = frames.replace(obs=model.see(frames.obs), scene=scene)
         return recording, (frames, recording.games.outcome, recording.games.timestep.last)
 
     recording, (frames, outcome, last) = jax.lax.scan(step, recording, length=steps)

@@ -153,7 +153,7 @@ class RSSM(WorldModel):
         self, weights: Weights, carry: tuple[Array, Array], inputs: tuple[Array, ...]
     ) -> tuple[tuple[Array, Array], tuple[Array, Array, Array]]:
         (deter, stoch), (context, embedding, first, noise) = carry, inputs
-        deter = self._apply(weights, "core", deter, flatten([stoch, context]))
+        deter = self._recur(weights, deter, stoch, context)
         deter = jnp.where(first[:, None], 0, deter)
         logits = self._apply(weights, "posterior", flatten([deter, embedding]))
         posterior = categorical.unimix(logits, self.config.latent_classes)
@@ -161,7 +161,7 @@ class RSSM(WorldModel):
         return (deter, stoch), (deter, stoch, posterior)
 
     def _predict(self, weights: Weights, key: Array, latent: Latent, context: Array) -> Latent:
-        deter = self._apply(weights, "core", latent.deter, flatten([latent.stoch, context]))
+        deter = self._recur(weights, latent.deter, latent.stoch, context)
         noise = categorical.noise(key, latent.stoch.shape)
         return Latent(deter, categorical.straight_through(self.prior(weights, deter), noise))
 
@@ -182,6 +182,10 @@ class RSSM(WorldModel):
     @property
     def _rewards(self) -> likelihoods.TwoHot:
         return likelihoods.TwoHot(self.config.reward_bins, limit=20, mixes_symlogs=True)
+
+    def _recur(self, weights: Weights, deter: Array, stoch: Array, context: Array) -> Array:
+        """The next deterministic state."""
+        return self._apply(weights, "core", deter, flatten([stoch, context]))
 
     def _resets(self, frames: Frames) -> Array:
         """Where the state is cleared, bool `[T, B]`: as an episode or a window starts."""

@@ -1,28 +1,49 @@
 """The settings of a world model and its dreams."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from arcade_jax import registry
-from arcade_jax.config.settings import Count, Fraction, Settings, Size, Sizes, Structural, Weight
+from arcade_jax.config.settings import (
+    Count,
+    Fraction,
+    Settings,
+    Size,
+    Sizes,
+    Structural,
+    Weight,
+    Whole,
+    listed,
+)
+
+NEXT_FRAME_SETTINGS = ("remembers", "motion_weight", "reshown_share")
+SPRITE_SETTINGS = ("sprite_planes", "sprite_count")
 
 
 class WorldConfig(Settings):
     """The world model of the learners dream and dream-online."""
 
     world_model: Structural[str] = "next-frame"
-    """next-frame, rssm, or a registered model. Each has its own defaults for what follows."""
+    """next-frame, rssm, sprites, or a registered one. Each has its own defaults for the rest."""
+    pooled: Structural[bool] = False
+    """Model what the fixed pooling of `network` makes of each frame. The agent is then an mlp."""
     memory_size: Structural[Size] = 64
     """The size of the deterministic state, which is the width of the GRU."""
+    remembers: Structural[bool] = True
+    """next-frame: if false, the model and the agent go by the last frame alone."""
     latent_variables: Structural[Annotated[Count, Field(le=1024)]] = 4
     """How many categorical variables the stochastic state holds."""
     latent_classes: Structural[Annotated[Count, Field(le=256)]] = 8
     """The classes of each."""
     model_hidden: Structural[Annotated[Size, Field(ge=2)]] = 128
     """The width of the model's dense layers."""
-    model_channels: Structural[Annotated[Sizes, Field(min_length=1)]] = (32, 64, 64)
-    """For images: the channels of each convolution."""
+    model_channels: Structural[Sizes] = (32, 64, 64)
+    """For images: the channels of each convolution. With none, dense layers read them whole."""
+    sprite_planes: Structural[Annotated[tuple[Whole, ...], BeforeValidator(listed)]] = ()
+    """sprites: the planes of the image on which things move."""
+    sprite_count: Structural[Annotated[Count, Field(le=64)]] = 8
+    """sprites: the most things that are on those planes at once."""
     reward_bins: Structural[Annotated[Size, Field(ge=3)]] = 63
     """Bins of the predicted reward."""
     window_length: Annotated[Size, Field(ge=2)] = 10
@@ -31,8 +52,10 @@ class WorldConfig(Settings):
     """Windows in each gradient step."""
     death_weight: Annotated[float, Field(gt=0)] = 1.0
     """A window that holds a lost life is drawn this many times as often as another."""
+    model_optimizer: Structural[Literal["muon", "scaled-muon"]] = "muon"
+    """scaled-muon suits inputs that are seldom lit, such as the cells of a grid."""
     model_learning_rate: Weight = 4e-3
-    """Its rate, with Muon. It falls to 0 over the last 70% of the steps."""
+    """Its rate. It falls to 0 over the last 70% of the steps."""
     real_weight: Weight = 6.0
     """The weight of the error of a real-valued observation, scaled to [-1, 1]."""
     motion_weight: Weight = 10.0
@@ -66,8 +89,7 @@ class WorldConfig(Settings):
         return {name: cls.model_fields[name].default for name in old.defaults} | dict(new.defaults)
 
     def unread(self) -> dict[str, str]:
-        holds_frame = model_class(dict(self)).holds_frame
-        names = () if holds_frame else ("motion_weight", "reshown_share")
+        names = model_class(dict(self)).ignores
         return dict.fromkeys(names, f"with world_model {self.world_model}")
 
 

@@ -11,12 +11,12 @@ import numpy as np
 from arcade_jax.config import overrides
 from arcade_jax.config.schema import Config
 from arcade_jax.envs.arrays import at
-from arcade_jax.envs.env import Weights
+from arcade_jax.envs.env import Tree, Weights
 from arcade_jax.envs.factory import build_env
 from arcade_jax.errors import InputError
 from arcade_jax.hardware import cluster
 from arcade_jax.paths import as_path, put_in_place
-from arcade_jax.rl.replay import Frames, Replay
+from arcade_jax.rl.replay import Frames, Replay, pack, unpack
 from arcade_jax.storage import checkpoints, migrations
 from arcade_jax.storage.folder import FORMAT_VERSION, RunFolder, SeedFolder, checksum, replace_text
 from arcade_jax.training import fine_tuning
@@ -25,11 +25,13 @@ from arcade_jax.training.runner import Runner
 from arcade_jax.world_model import collecting, datasets, quality
 from arcade_jax.world_model.fitting import Fit, FitInputs
 from arcade_jax.world_model.model import WorldModel
+from arcade_jax.world_model.recording import observed_spec
 from arcade_jax.world_model.settings import WorldConfig
 from arcade_jax.world_model.teachers import load_teacher
 
 _HELD_OUT = 0.05
 _OF_THE_FIT = {*WorldConfig.model_fields, "model_updates"} - {"horizon", "dream_starts"}
+_OF_THE_AGENT = {"hidden", "head_hidden", "layer_norm", "compute_dtype"}  # not of its pooling
 
 
 def check(config: Config) -> None:
@@ -48,7 +50,7 @@ def fit_model(
     config, path, stage = folder.config, folder.path / "data.npz", folder.path / "model"
     digest = cluster.on_first(lambda: _collect(config, path, say))
     frames = datasets.read_dataset(path, fit.model.env, scenes=config.learning.draw_dreams)
-    inputs = jax.device_put(_split(frames, config))
+    inputs = jax.device_put(_split(_as_seen(frames, fit.model), config))
     del frames  # the device has its own copy
     if not cluster.on_first(lambda: _find_model(stage, config, digest, say)):
         say("Fitting the world model:", stage)
@@ -104,6 +106,7 @@ def _is_done(stage: Path, config: Config, digest: str) -> bool:
             config.run.seed,
             config.run.init_from,
             config.learning.model_dump(include=_OF_THE_FIT),
+            config.learning.pooled and config.model.model_dump(exclude=_OF_THE_AGENT),
         )
 
     if not is_finished(stage) or (stage / "finished").read_text() != digest:
@@ -123,6 +126,18 @@ def _collect(config: Config, path: Path, say: Callable[..., None]) -> str:
         options: dict[str, Any] = {"episodes": world.episodes, "noise": world.noise, "obs": obs}
         collecting.collect(load_teacher(config), path, seed=config.run.seed, **options)
     return checksum(path)
+
+
+def _as_seen(frames: Frames, model: WorldModel) -> Frames:
+    """Packed frames, with their observations as the model sees them."""
+    if model.sees_whole_frames:
+        return frames
+
+    def see(packed: Tree) -> Tree:
+        obs = unpack(at(packed, None), observed_spec(model.env))
+        return at(pack(model.see(obs), model.specs["obs"]), 0)
+
+    return frames.replace(obs=jax.device_get(jax.lax.map(see, frames.obs, batch_size=256)))
 
 
 def _split(frames: Frames, config: Config) -> FitInputs:

@@ -210,6 +210,62 @@ _PACMAN_DREAM = Preset(
     ),
 )
 
+_PACMAN_DREAM_GRID = _PACMAN_GRID.but(
+    "Pac-Man learned only inside a frozen model of the grid",
+    learner="dream",
+    frame_stack=1,
+    teacher="pacman-ppo",
+    episodes=1500,
+    noise=(0.03, 0.1, 0.2, 0.35, 0.6),
+    world_model="sprites",
+    sprite_planes=(1, 4, 5, 7),  # Pac-Man, dangerous and edible ghosts, and fruit
+    sprite_count=6,
+    model_updates=3000,
+    death_weight=3,
+    dream_starts=150_000,
+    horizon=63,
+    total_steps=14_000_000,
+    log_every=100_000,
+    eval_every=15_000_000,
+    eval_episodes=250,
+)
+
+_PACMAN_DREAM_RSSM = Preset(
+    "Pac-Man learned only in the latent space of a frozen RSSM of the grid",
+    _DREAMER
+    | dict(
+        learner="dream",
+        obs="grid",
+        params=_PACMAN_GRID.settings["params"],
+        teacher="pacman-ppo",
+        episodes=1500,
+        noise=(0.1, 0.2, 0.35, 0.6, 1.0),
+        world_model="rssm",
+        pooled=True,
+        network="foveated",
+        fovea_plane=1,
+        fovea_rings=(0, 1, 2, 3, 6, 30),
+        model_optimizer="scaled-muon",
+        model_learning_rate=3e-3,
+        model_updates=1500,
+        window_length=16,
+        window_count=48,
+        outcome_weight=5,
+        death_weight=3,
+        horizon=15,
+        hidden=(128, 128),
+        head_hidden=(),
+        layer_norm=True,
+        learning_rate=2e-3,
+        gamma=0.95,
+        gae_lambda=0.9,
+        total_steps=2_000_000,
+        log_every=100_000,
+        eval_every=1_000_000,
+        best_by="score",
+    ),
+)
+
 _PACMAN_DREAM_ONLINE = Preset(
     "Pac-Man learned in a world model of its own play, from few real steps",
     _DREAMER
@@ -283,6 +339,8 @@ PRESETS = {
     "pacman-ppo-few-steps": _PACMAN_FEW_STEPS,
     "pacman-pqn": _PACMAN_PQN.widened(8),
     "pacman-dream": _PACMAN_DREAM,
+    "pacman-dream-grid": _PACMAN_DREAM_GRID,
+    "pacman-dream-rssm": _PACMAN_DREAM_RSSM,
     "pacman-dream-reference": _PACMAN_DREAM_REFERENCE,
     "pacman-dream-online": _PACMAN_DREAM_ONLINE,
 }

@@ -111,6 +111,42 @@ _PONG_PIXELS = _PONG.but(
     on_accelerator=dict(total_steps=200_000_000),
 )
 
+_PONG_100K = Preset(
+    "Atari 100k: Pong learned in a world model of 100,000 of its own steps",
+    _PONG_SHARED
+    | dict(
+        learner="dream-online",
+        obs="pixels",
+        frame_stack=2,
+        curriculum="none",
+        pooled=True,
+        network="extremes",
+        total_steps=100_000,
+        real_envs=10,
+        round_steps=250,
+        round_model_updates=300,
+        round_agent_updates=35,
+        window_length=12,
+        window_count=64,
+        real_weight=10,
+        outcome_weight=5,
+        reshown_share=0.33,
+        dream_starts=30_000,
+        horizon=31,
+        hidden=(64, 64, 64),
+        num_envs=256,
+        rollout_steps=32,
+        minibatches=8,
+        learning_rate=3e-3,
+        gamma=0.98,
+        gae_lambda=0.9,
+        entropy_weight=0.02,
+        log_every=5000,
+        eval_every=100_000,
+        eval_episodes=10,
+    ),
+)
+
 _PONG_CNN = Preset(
     "Pong from 84 x 84 frames, through a network that knows nothing of the game",
     _PONG_SHARED
@@ -298,6 +334,7 @@ PRESETS = {
     "pong-dqn-reference": _PONG_DQN_REFERENCE,
     "pong-pqn": _PONG_PQN.widened(8),
     "pong-dream": _PONG_DREAM,
+    "pong-dream-100k": _PONG_100K,
     "pong-ppo-direct": _PONG_STUDY.but("The Pong study: difficulty 3 throughout", **_DIRECT),
     "pong-ppo-curriculum": _PONG_STUDY.but("The Pong study: from 0 up to 3", **_CURRICULUM),
     "pong-ppo-direct-pixels": _PONG_REFERENCE.but("The full-size study's direct run", **_DIRECT),

@@ -119,6 +119,41 @@ _PPO_PIXELS = _PPO.but(
     eval_every=20_000_000,
 )
 
+_DREAM = Preset(
+    "Snake learned only inside a frozen model of the grid",
+    _SNAKE
+    | NETWORKS["grid"]
+    | dict(
+        learner="dream",
+        obs="grid",
+        params=dict(food_reward=1, death_reward=-3, step_reward=0),
+        teacher="snake-ppo-pixels",
+        episodes=3000,
+        noise=(0.002, 0.01, 0.03, 0.1, 0.3),
+        world_model="sprites",
+        sprite_planes=(1, 2, 3),  # the head, the tail and the food
+        sprite_count=3,
+        model_updates=2000,
+        death_weight=3,
+        horizon=31,
+        reward_scaling="return",
+        total_steps=3_000_000,
+        num_envs=256,
+        rollout_steps=32,
+        minibatches=8,
+        optimizer="scaled-muon",
+        learning_rate=2e-3,
+        gamma=0.985,
+        gae_lambda=0.85,
+        value_weight=1.0,
+        entropy_weight=0.03,
+        final_entropy_weight=0.005,
+        log_every=100_000,
+        eval_every=4_000_000,
+        eval_episodes=250,
+    ),
+)
+
 _PPO_FEATURES = Preset(
     "Snake from the same 8 features, by PPO",
     _SNAKE
@@ -166,5 +201,6 @@ PRESETS = {
     "snake-ppo": _PPO.widened(8),
     "snake-ppo-pixels": _PPO_PIXELS.widened(4),
     "snake-ppo-features": _PPO_FEATURES.widened(8),
+    "snake-dream": _DREAM,
     "snake-pqn": _PQN.widened(8),
 }
