@@ -1,4 +1,4 @@
-"""The fixed pooling of `cnn` and `foveated`, against plain versions."""
+"""The fixed pooling of `cnn`, `foveated` and `extremes`, against plain versions."""
 
 import itertools
 
@@ -11,6 +11,7 @@ import scipy.signal
 import arcade_jax
 from arcade_jax.envs.env import Spec
 from arcade_jax.nets.downsampling import downsample
+from arcade_jax.nets.extremes import extreme_points
 from arcade_jax.nets.foveated import Foveated, TurnedDense, fold
 from arcade_jax.nets.torsos import CNN
 
@@ -134,3 +135,18 @@ def test_turning_the_picture_turns_the_actions():
 def test_pooling_that_does_not_fit_the_image_is_refused(settings, cause):
     with pytest.raises(arcade_jax.InputError, match=cause):
         arcade_jax.make_learner("snake-ppo", obs="grid", **settings)
+
+
+def test_extremes_are_the_outermost_and_the_brightest_points_above_each_rows_background():
+    plane = np.tile(np.uint8(20 + 5 * np.arange(20))[:, None], (1, 40))
+    empty = plane.copy()
+    plane[0, :3] = 0  # a dark blot, which must not light its row
+    plane[2:10, 4] += 40
+    plane[9:13, 30:32] += 40
+    plane[16, 19:21] += np.uint8([42 + 60, 42 + 20])
+    found, nothing = jax.jit(jax.vmap(extreme_points))(np.stack([plane, empty]))
+    pixels = (np.asarray(found) + 1) / 2 * plane.shape - 0.5
+    left, right, top, brightest = (5.5, 4), (10.5, 31), (2, 4), (16, 19.25)
+    np.testing.assert_allclose(pixels[[0, 1, 2, 4]], [left, right, top, brightest], atol=1e-3)
+    np.testing.assert_allclose(pixels[3], (16, 19 + 62 / 164), atol=1e-3)
+    assert not nothing.any()

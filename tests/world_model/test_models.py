@@ -1,6 +1,7 @@
 """Choosing a world model, and one of a user's own."""
 
 import dataclasses
+import functools
 
 import jax
 import jax.numpy as jnp
@@ -60,11 +61,25 @@ def test_a_dream_of_the_rssm_needs_neither_its_encoder_nor_its_decoder():
     [
         (dict(world_model="rsm"), "unknown world_model 'rsm'; did you mean 'rssm'"),
         (dict(world_model="rssm", reshown_share=0.2), "no effect with world_model rssm"),
+        (dict(sprite_count=3), "no effect with world_model next-frame"),
+        (dict(pooled=True), "needs a network that pools images, and per_action does not"),
     ],
 )
 def test_a_wrong_choice_is_refused(settings, message):
     with pytest.raises(InputError, match=message):
-        chosen("pacman-dream", **settings)
+        learner_of(chosen("pacman-dream", **settings)).check()
+
+
+def test_a_model_that_does_not_remember_dreams_the_same_whatever_came_before():
+    def dreams(remembers):
+        model = learner_of(chosen("pong-dream", remembers=remembers)).model
+        fresh = model.blank(1)
+        old = fresh.replace(deter=fresh.deter + 0.5, stoch=fresh.stoch.at[..., 0].set(1))
+        step = functools.partial(model.imagine, model.init(KEY), KEY, action=jnp.zeros(1, int))
+        return step(fresh).frame, step(old).frame
+
+    same = jax.jit(lambda: [jnp.array_equal(*dreams(remembers)) for remembers in (True, False)])
+    assert same() == [False, True]
 
 
 @pytest.mark.parametrize(

@@ -167,11 +167,26 @@ def test_the_models_folder_is_not_taken_for_a_run(run):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["next-frame", "rssm"])
-def test_images_are_dreamt_too(teacher, tmp_path, kind):
-    dream(tmp_path, teacher, obs="image", world_model=kind, until="model")
+@pytest.mark.parametrize(
+    "settings",
+    [{}, dict(world_model="rssm"), dict(model_channels=(), remembers=False)],
+    ids=["next-frame", "rssm", "dense"],
+)
+def test_images_are_dreamt_too(teacher, tmp_path, settings):
+    dream(tmp_path, teacher, obs="image", until="model", **settings)
     images = imagined(arcade_jax.load_world_model(tmp_path), [1, 1, 0])[1]
     assert np.argwhere(images[..., 0]).tolist() == [[0, 1, 2], [1, 1, 3], [2, 1, 2]]
+
+
+@pytest.mark.slow
+def test_a_model_of_pooled_frames_is_given_real_ones_and_dreams_their_pooling(teacher, tmp_path):
+    pooled = dict(obs="image", pooled=True, network="foveated", fovea_plane=0)
+    run = dream(tmp_path / "run", teacher, **pooled, fovea_rings=(0, 1, 2, 3, 4))
+    assert run.evaluations[0]["success_rate"] > 0.95
+    model = arcade_jax.load_world_model(run.run_dir)
+    real = jax.vmap(model.env.game.observe)(jnp.array([2, 3, 2]))
+    np.testing.assert_array_equal(imagined(model, [1, 1, 0])[1], model.model.see(real))
+    arcade_jax.check_env(model.as_env())
 
 
 def test_data_that_does_not_suit_is_refused_before_anything_is_written(run, teacher, tmp_path):
