@@ -67,7 +67,7 @@ def test_a_dream_of_the_rssm_needs_neither_its_encoder_nor_its_decoder():
 )
 def test_a_wrong_choice_is_refused(settings, message):
     with pytest.raises(InputError, match=message):
-        learner_of(chosen("pacman-dream", **settings)).check()
+        learner_of(chosen("pacman-dream", **settings)).initial_weights(KEY)
 
 
 def test_a_model_that_does_not_remember_dreams_the_same_whatever_came_before():
@@ -94,6 +94,8 @@ def test_a_model_that_does_not_remember_dreams_the_same_whatever_came_before():
         ("platformer-ppo-reference", {}, "random"),
         ("pacman-dream", dict(env="snake"), "snake-dqn"),
         ("pacman-dream", dict(env="cue"), "random"),
+        ("snake-dream", dict(env="pong"), "pong-ppo"),
+        ("pacman-dream-rssm", dict(obs="places"), "pacman-ppo"),
     ],
 )
 def test_any_game_can_be_dreamt_with_no_further_settings(preset, settings, teacher):

@@ -16,6 +16,7 @@ ONLINE = dict(
     round_model_updates=40,
     round_agent_updates=6,
     total_steps=128 * 12,
+    random_steps=128 * 2,
     log_every=128,
     eval_every=128 * 12,
     replay_capacity=1024,  # so that the ring comes round
@@ -35,6 +36,12 @@ def test_it_goes_from_random_play_to_winning_and_counts_only_real_steps(run):
     assert [row["env_steps"] for row in rows] == list(range(128, 128 * 13, 128))
     assert rows[0]["train/success"] < 0.5
     assert run.evaluations[0]["success_rate"] > 0.95
+
+
+def test_the_agent_waits_out_the_random_steps_while_the_model_learns(run):
+    rows = SeedFolder(run.run_dir).read_metrics()[:4]
+    assert ["loss/policy" in row for row in rows] == [False, False, True, True]
+    assert all("loss/obs" in row for row in rows)
 
 
 def test_the_model_is_judged_on_fresh_play(run):

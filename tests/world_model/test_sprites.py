@@ -15,6 +15,7 @@ from arcade_jax.envs.game import Game, Status
 from arcade_jax.learners.base import learner_of
 from arcade_jax.training.choosing import new_config
 from arcade_jax.world_model.boards import ABSENT, Board
+from arcade_jax.world_model.fitted import FittedModel
 from arcade_jax.world_model.sprite_network import Births, sprite_loss
 
 KEY = jax.random.key(0)
@@ -89,7 +90,7 @@ def test_the_loss_is_the_log_likelihood_of_the_next_sprites(before, chances, aft
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        (dict(obs="features", network="mlp"), "needs one image of up to 16 planes"),
+        (dict(obs="features", world_model="sprites"), "needs one image of up to 16 planes"),
         (dict(sprite_planes=()), "must name the planes on which things move"),
         (dict(sprite_planes=(1, 8)), r"from 0 to 7, not \[1, 8\]"),
         (dict(sprite_planes=(1, 1)), "each once"),
@@ -98,7 +99,7 @@ def test_the_loss_is_the_log_likelihood_of_the_next_sprites(before, chances, aft
 )
 def test_what_it_cannot_model_is_refused(settings, message):
     with pytest.raises(InputError, match=message):
-        learner_of(new_config("pacman-dream-grid", settings, sizes="cpu")).check()
+        learner_of(new_config("pacman-dream-grid", settings, sizes="cpu")).initial_weights(KEY)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -155,3 +156,13 @@ def test_a_dream_keeps_each_thing_whole_and_samples_what_is_random(tmp_path):
     walker, _, dots = np.median(frames[:, 2, 0], axis=0).T
     assert (walker.argmax(), dots.tolist()) == (6, [0, 1, 1, 1, 1, 0, 0])
     assert np.median(rewards, axis=0) == pytest.approx([1, 1, 0], abs=0.1)
+
+
+def test_its_picture_is_its_planes_with_the_sprites_on_top():
+    learner = learner_of(new_config("snake-dream", {}, sizes="cpu"))
+    model, planes = FittedModel(None, learner.params, learner.model), np.zeros((10, 10, 5), "u1")
+    planes[0, :2, 0] = planes[0, 1, 1] = 255  # two cells of the body, of which one is the head
+    planes[0, 2, 4] = 254  # and a level that is not the greatest
+    picture = jax.jit(lambda: model.render(model.observe(KEY, planes)))()
+    assert picture.shape == (384, 384, 3)
+    assert picture[10, [20, 60, 100]].tolist() == [[85, 73, 20], [255, 220, 60], [0, 0, 0]]

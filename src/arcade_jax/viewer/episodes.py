@@ -106,15 +106,17 @@ def by_person_in_dream(policy: Policy, choose: Callable[[], int]) -> Episode:
 
     def episode(key: Array, level: int) -> Iterator[Moment]:
         match, score = _Match(key, policy.env, policy.params, level), 0.0
-        yield dataclasses.replace(match.moment(), picture=_dreamt(policy, match.scene), score=score)
         latent, scene = single_steps.perceive(key, policy, match.games), match.scene
+        yield dataclasses.replace(
+            match.moment(), picture=_dreamt(policy, latent, scene), score=score
+        )
         for steps in itertools.count(1):
             latent, scene, outcome = single_steps.imagine(
                 key, steps, policy, latent, scene, choose()
             )
             reward, terminated, died = (each.item() for each in outcome)
             score += reward
-            yield Moment(_dreamt(policy, scene), score, steps, terminated, died=died)
+            yield Moment(_dreamt(policy, latent, scene), score, steps, terminated, died=died)
             if terminated:
                 return
 
@@ -170,7 +172,7 @@ class _Beside:
         self._action = real.decision.action
         bar = np.full((len(real.picture), _BAR_WIDTH, 3), 60, np.uint8)
         bar[np.linspace(1, 0, len(bar)) <= age / _DREAM_STEPS] = 230
-        picture = np.hstack([real.picture, bar, _dreamt(self._policy, scene)])
+        picture = np.hstack([real.picture, bar, _dreamt(self._policy, latent, scene)])
         return dataclasses.replace(real, picture=picture)
 
 
@@ -190,5 +192,5 @@ def _dreamer(policy: Policy) -> Policy:
     return policy
 
 
-def _dreamt(policy: Policy, scene: Tree) -> np.ndarray:
-    return np.asarray(single_steps.draw_dream(policy.env.game, scene))
+def _dreamt(policy: Policy, latent: Tree, scene: Tree) -> np.ndarray:
+    return np.asarray(single_steps.draw_dream(policy, latent, scene))

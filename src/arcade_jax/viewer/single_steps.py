@@ -42,10 +42,10 @@ def draw(game: Game, scene: Tree) -> Array:
     return game.draw(scene)
 
 
-@_hasty(static=0, heavy=True)
-def draw_dream(game: Game, scene: Tree) -> Array:
-    """A dreamt scene's picture."""
-    return game.draw_dream(scene)
+@_hasty(heavy=True)
+def draw_dream(policy: Any, latent: Tree, scene: Tree) -> Array:
+    """The picture of a state of a policy's world model."""
+    return policy.dream.model.render(at(latent, 0), scene)
 
 
 @_hasty(static=0)

@@ -61,7 +61,13 @@ class Dreamer(PPO):
 
         @classmethod
         def implied(cls, given: dict[str, Any], inherited: dict[str, Any]) -> dict[str, Any]:
-            implied = PPO.Config.implied(given, inherited) | WorldConfig.implied(given, inherited)
+            implied: dict[str, Any] = {}
+            if any(given.get(name, inherited[name]) != inherited[name] for name in ("env", "obs")):
+                implied["pooled"] = False  # as the pooling and the planes were another image's
+                if inherited.get("sprite_planes") and "sprite_planes" not in given:
+                    implied["world_model"] = cls.model_fields["world_model"].default
+            given = implied | given
+            implied |= PPO.Config.implied(given, inherited) | WorldConfig.implied(given, inherited)
             if "world_model" not in inherited:  # the settings were made for the real game
                 implied |= dict(curriculum="none", recurrent=0, previous_actions=0)
             if overrides.is_complete(given) or not given.keys() & _OF_WHAT_IS_SEEN:

@@ -36,7 +36,8 @@ class FittedModel(struct.PyTreeNode):
 
     @property
     def can_render(self) -> bool:
-        return bool(self.model.specs["scene"]) and self.env.game.has_picture
+        lacks_scene = self.model.needs_scene and not self.model.specs["scene"]
+        return self.env.game.has_picture and not lacks_scene
 
     def observe(
         self,
@@ -69,7 +70,7 @@ class FittedModel(struct.PyTreeNode):
         latent = self.model.observe(self.weights, key, *_batched(given))
         if scene is None:
             return self._after(state, latent, action)
-        return ModelState(at(latent, 0), scene if self.can_render else None)
+        return ModelState(at(latent, 0), scene if self.model.specs["scene"] else None)
 
     def imagine(
         self, key: Array, state: ModelState, action: ArrayLike
@@ -92,9 +93,9 @@ class FittedModel(struct.PyTreeNode):
         """The picture, uint8 `[H, W, 3]`."""
         if not self.can_render:
             raise InputError("this model was fitted to no scenes, so it cannot draw; use decode")
-        if state.scene is None:
+        if self.model.needs_scene and state.scene is None:
             raise InputError("to render, give observe the scene: scene=env.game.scene(state.game)")
-        return self.env.game.draw_dream(state.scene)
+        return self.model.render(state.latent, state.scene)
 
     def as_env(self) -> GameEnv:
         """The model as an env with the real one's observations. Only its first frames are real."""

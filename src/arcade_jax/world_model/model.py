@@ -77,6 +77,8 @@ class WorldModel(abc.ABC):
     """Its own defaults for settings of `WorldConfig`."""
     holds_frame: ClassVar[bool] = False
     """Whether its state holds the last frame."""
+    needs_scene: ClassVar[bool] = True
+    """Whether `render` reads the scene, for which a decoder is then fitted beside the model."""
     ignores: ClassVar[tuple[str, ...]] = (*NEXT_FRAME_SETTINGS, *SPRITE_SETTINGS)
     """The settings of `WorldConfig` that it does not read."""
 
@@ -154,6 +156,10 @@ class WorldModel(abc.ABC):
             "frame": self.specs["obs"] if self.holds_frame else None,
         }
 
+    def render(self, latent: Latent, scene: Tree) -> Array:
+        """The picture of one game's state and scene, uint8 `[H, W, 3]`."""
+        return self.env.game.draw_dream(scene)
+
     def scene_features(self, weights: Weights, latent: Latent) -> Array:
         """What a state's picture is decoded from, `[B, F]`."""
         return flatten([latent.deter, latent.stoch])
@@ -177,7 +183,7 @@ class WorldModel(abc.ABC):
     @functools.cached_property
     def specs(self) -> dict[str, Tree]:
         """A `Spec` for each leaf of what is decoded: the `obs`, and the `scene` or None."""
-        scene = self.env.game.scene_spec if self.config.draw_dreams else None
+        scene = self.env.game.scene_spec if self.config.draw_dreams and self.needs_scene else None
         raw = observed_spec(self.env)
         seen = jax.eval_shape(lambda: self.see(blank(raw, 1)))
         return {"obs": jax.tree.map(_pooled_spec, raw, seen), "scene": scene}
@@ -199,6 +205,8 @@ class WorldModel(abc.ABC):
         """Its random weights, and those of the scene's decoder."""
         own_key, scene_key = jax.random.split(key)
         weights = self.initial_weights(own_key)
+        if not self.needs_scene:
+            return weights
         features = self.scene_features(weights, self.blank(1))
         last, action = blank(self.specs["scene"], 1), jnp.zeros(1, jnp.int32)
         scene = self.coder(ChangeDecoder, "scene").init(scene_key, features, last, action)
@@ -207,20 +215,22 @@ class WorldModel(abc.ABC):
     @standard_promotion()
     def scene(self, weights: Weights, latent: Latent, last: Tree, action: Array) -> Tree:
         """The likeliest scene of a state, given the one before and the action between them."""
-        outputs = self._decode_scene(weights, self.scene_features(weights, latent), last, action)
+        outputs = self._decode_scene(weights, latent, last, action)
         return jax.tree.map(likelihoods.likeliest, self.specs["scene"], outputs)
 
     def scene_loss(self, weights: Weights, latents: Latent, frames: Frames) -> tuple[Array, Array]:
         """The loss `[N]` of some steps' scenes, and their mask. It trains their decoder alone."""
         last = merge_axes(at(frames.scene, np.s_[:-1:_SCENE_STRIDE]))
         latents, now = merge_axes(at((latents, frames), np.s_[1::_SCENE_STRIDE]))
-        features = jax.lax.stop_gradient(self.scene_features(weights, latents))
-        outputs = self._decode_scene(weights, features, last, now.action)
+        outputs = self._decode_scene(weights, latents, last, now.action)
         loss = functools.partial(likelihoods.loss, real_weight=self.config.real_weight)
         losses = jax.tree.map(loss, self.specs["scene"], outputs, now.scene)
         return likelihoods.total(losses), ~now.first
 
-    def _decode_scene(self, weights: Weights, features: Array, last: Tree, action: Array) -> Any:
+    def _decode_scene(self, weights: Weights, latent: Latent, last: Tree, action: Array) -> Any:
+        if not self.specs["scene"]:
+            return None
+        features = jax.lax.stop_gradient(self.scene_features(weights, latent))
         decoder = self.coder(ChangeDecoder, "scene")
         return decoder.apply({"params": weights["scene"]}, features, last, action)
 

@@ -6,15 +6,17 @@ from collections.abc import Callable
 from typing import Annotated, Any, Self
 
 import jax
+import optax
 from flax import struct
 from jax import Array
 from pydantic import Field, model_validator
 
 from arcade_jax.config import schema
-from arcade_jax.config.settings import Count, Size
+from arcade_jax.config.settings import Count, Size, Whole
 from arcade_jax.envs.env import EnvParams, Tree, Weights
 from arcade_jax.envs.factory import unmeasured
 from arcade_jax.envs.jax_settings import standard_promotion
+from arcade_jax.errors import InputError
 from arcade_jax.learners.algorithm import Inputs
 from arcade_jax.learners.base import Learner, LearnerState
 from arcade_jax.rl.evaluation import Episodes
@@ -59,6 +61,8 @@ class OnlineDreamer(Learner):
         """Gradient steps of the model in a round."""
         round_agent_updates: Size = 10
         """PPO updates in a round."""
+        random_steps: Whole = 0
+        """The agent learns only once more steps than this are played, and so starts at random."""
         replay_capacity: Annotated[Count, Field(le=2**30)] = 100_000
         """The most frames kept, in DQN and dream-online."""
 
@@ -107,10 +111,17 @@ class OnlineDreamer(Learner):
         episodes = FitInputs(replay, None, inputs.total_updates)
         fit, fitted = _repeat(self.fit.update, state.fit, episodes, config.round_model_updates)
 
-        starts = find_starts(self.model, fit.weights, starts_key, replay)
-        dream = DreamInputs(inputs.params, inputs.total_updates, DreamParams(fit.weights, starts))
-        agent = self.dreamer.wake(state.agent)
-        agent, dreamt = _repeat(self.dreamer.update, agent, dream, config.round_agent_updates)
+        def learn(agent: LearnerState) -> tuple[LearnerState, Metrics]:
+            dream = DreamParams(
+                fit.weights, find_starts(self.model, fit.weights, starts_key, replay)
+            )
+            its_inputs = DreamInputs(inputs.params, inputs.total_updates, dream)
+            agent = self.dreamer.wake(agent)
+            return _repeat(self.dreamer.update, agent, its_inputs, config.round_agent_updates)
+
+        rounds = fit.updates // config.round_model_updates
+        waits = rounds <= config.random_steps // self.steps_per_update
+        agent, dreamt = _unless(waits, learn, state.agent, config.round_agent_updates)
         return OnlineState(key, recording, replay, fit, agent), played | fitted | dreamt
 
     def evaluate(self, key: Array, weights: Weights, inputs: Inputs) -> Episodes:
@@ -124,6 +135,10 @@ class OnlineDreamer(Learner):
 
     def check(self) -> None:
         self.dreamer.check()
+        if self.config.random_steps // self.steps_per_update >= self.total_updates:
+            raise InputError(
+                "random_steps leaves the agent no round to learn in; raise total_steps"
+            )
 
     def with_weights(self, state: OnlineState, weights: Weights) -> OnlineState:
         fit = self.fit.with_weights(state.fit, weights["model"])
@@ -190,3 +205,16 @@ def _repeat(update: Callable, state: Tree, inputs: Any, count: int) -> tuple[Tre
     inputs = inputs.replace(total_updates=inputs.total_updates * count)
     state, metrics = jax.lax.scan(lambda state, _: update(state, inputs), state, length=count)
     return state, combine(metrics)
+
+
+def _unless(
+    waits: Array, learn: Callable, agent: LearnerState, updates: int
+) -> tuple[LearnerState, Metrics]:
+    """While the agent waits, its schedules move on and it logs nothing.
+
+    In a model of too little play it can settle on one action, and then never play another.
+    """
+    learn = jax.jit(learn)  # so that `eval_shape` and `cond` share one trace
+    nothing = optax.tree.zeros_like(jax.eval_shape(learn, agent)[1])
+    later = agent.replace(updates=agent.updates + updates)
+    return jax.lax.cond(waits, lambda _: (later, nothing), learn, agent)

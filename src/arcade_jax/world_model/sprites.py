@@ -11,6 +11,7 @@ would spend nearly all its arithmetic on cells where nothing happens.
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Callable
 from typing import ClassVar
 
@@ -37,6 +38,10 @@ from arcade_jax.world_model.recording import observed_spec
 from arcade_jax.world_model.settings import NEXT_FRAME_SETTINGS
 from arcade_jax.world_model.sprite_network import Forecast, SpriteNetwork, flip_loss, sprite_loss
 
+_COLOURS = np.array(
+    [(255, 220, 60), (240, 80, 80), (80, 150, 255), (90, 220, 120), (220, 130, 255)], np.uint8
+)
+
 
 class Position(struct.PyTreeNode):
     """The model's whole state."""
@@ -59,9 +64,10 @@ class Sprites(WorldModel):
         real_weight=3.0,
     )
     holds_frame: ClassVar = True
+    needs_scene: ClassVar = False
     ignores: ClassVar = (
         *("memory_size", "latent_variables", "latent_classes", "model_channels"),
-        *("representation_weight", "free_nats", *NEXT_FRAME_SETTINGS),
+        *("representation_weight", "free_nats", "draw_dreams", *NEXT_FRAME_SETTINGS),
     )
 
     def __post_init__(self) -> None:
@@ -171,17 +177,21 @@ class Sprites(WorldModel):
     def view(self, latent: Latent) -> Tree:
         return self._frames(latent.frame, 2)
 
-    def scene_features(self, weights: Weights, latent: Latent) -> Array:
-        """The rows and the columns that each kind of sprite is in, and the other leaves."""
-        board, now = self.board, latent.frame
-        kinds, rows, columns = (
-            jax.nn.one_hot(values, size, dtype=jnp.float32)
-            for values, size in zip(
-                board.locate(now.sprites), (board.kinds, board.height, board.width), strict=True
-            )
-        )
-        lines = [3 * jnp.einsum("bsk,bsl->bkl", kinds, each) for each in (rows, columns)]
-        return flatten([lines, jax.tree.map(likelihoods.to_input, self._vector_specs, now.vectors)])
+    @standard_promotion()
+    def render(self, latent: Latent, scene: Tree) -> Array:
+        """The planes themselves, each in a colour: the sprites' bright and on top, the rest dim."""
+        board, game = self.board, self.env.game
+        planes = board.unpack(latent.frame.cells[None], 1)[0]
+        picture = jnp.zeros((board.height, board.width, 3), jnp.uint8)
+        still = [plane for plane in range(board.planes) if plane not in board.sprite_planes]
+        for group, dimming in ((still, 3), (board.sprite_planes, 1)):
+            for plane, colour in reversed(list(zip(group, itertools.cycle(_COLOURS)))):
+                picture = jnp.where(planes[..., plane, None] > 0, colour // dimming, picture)
+
+        def real() -> Array:
+            return game.draw(game.scene(game.reset(jax.random.key(0), self.env.default_params)))
+
+        return jax.image.resize(picture, jax.eval_shape(real).shape, "nearest")
 
     @standard_promotion()
     def loss(self, weights: Weights, keys: Array, windows: Windows) -> Losses:

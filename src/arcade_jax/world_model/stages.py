@@ -49,7 +49,7 @@ def fit_model(
     """Runs whichever stages are unfinished. Returns the model, and the play it was fitted to."""
     config, path, stage = folder.config, folder.path / "data.npz", folder.path / "model"
     digest = cluster.on_first(lambda: _collect(config, path, say))
-    frames = datasets.read_dataset(path, fit.model.env, scenes=config.learning.draw_dreams)
+    frames = datasets.read_dataset(path, fit.model.env, scenes=bool(fit.model.specs["scene"]))
     inputs = jax.device_put(_split(_as_seen(frames, fit.model), config))
     del frames  # the device has its own copy
     if not cluster.on_first(lambda: _find_model(stage, config, digest, say)):
