@@ -22,6 +22,9 @@ SHIPPED = pretrained.policies()
         ("pong-ppo", {"difficulty": 3}, 100, "score", 20.6),
         ("pong-ppo-pixels", {}, 50, "score", 19.8),
         ("pacman-dream", {}, 200, "success", 0.715),
+        ("pacman-dream-grid", {}, 200, "success", 0.57),
+        ("pacman-dream-rssm", {}, 100, "score", 2494),
+        ("snake-dream", {}, 100, "score", 87.2),
         ("pong-dream", {}, 50, "score", 18.3),
         ("pong-dqn", {}, 1000, "score", 9.77),
         ("snake-dqn", {}, 1000, "score", 23.6),
@@ -71,6 +74,6 @@ def test_a_shipped_policy_says_how_it_was_trained(name):
     assert record["seed"] == record["config"]["run"]["seed"]
 
 
-def test_all_shipped_policies_stay_under_15_mb():
+def test_all_shipped_policies_stay_under_25_mb():
     files = [file for folder in SHIPPED.values() for file in folder.rglob("*") if file.is_file()]
-    assert 0 < sum(file.stat().st_size for file in files) < 15e6
+    assert 0 < sum(file.stat().st_size for file in files) < 25e6
