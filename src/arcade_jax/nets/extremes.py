@@ -61,8 +61,7 @@ def extreme_points(plane: Array) -> Array:
     def lit(rows: Any, columns: Any = np.s_[:]) -> Array:
         return nn.relu(jnp.float32(plane[rows, columns]).T - jnp.float32(background[rows])).T
 
-    down, across = (np.float32((2 * np.arange(side) + 1) / side - 1) for side in plane.shape)
-    down, across = jnp.asarray(down), jnp.asarray(across)
+    down, across = (jnp.float32((2 * np.arange(side) + 1) / side - 1) for side in plane.shape)
     points = []
     for column in _ends(once(used_columns)):
         points.append(_centroid(lit(np.s_[:], column), down, across[column]))

@@ -5,7 +5,6 @@ import math
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 import optax
 from jax import Array
 
@@ -67,7 +66,7 @@ def orthogonalize(matrices: list[Array]) -> list[Array]:
 
 def _inverse_root(gram: Array) -> Array:
     """The product of the iteration's polynomials, which is about `gram ** -1/2`."""
-    (a, b, c), identity = _COEFFICIENTS, np.eye(len(gram), dtype=np.float32)
+    (a, b, c), identity = _COEFFICIENTS, jnp.eye(len(gram), dtype=gram.dtype)
 
     def polynomial(gram: Array) -> Array:
         return a * identity + b * gram + c * (gram @ gram)

@@ -63,7 +63,9 @@ class Dreamer(PPO):
         def implied(cls, given: dict[str, Any], inherited: dict[str, Any]) -> dict[str, Any]:
             implied: dict[str, Any] = {}
             if any(given.get(name, inherited[name]) != inherited[name] for name in ("env", "obs")):
-                implied["pooled"] = False  # as the pooling and the planes were another image's
+                implied["pooled"] = (
+                    False  # the pooling, and any planes, were chosen for another image
+                )
                 if inherited.get("sprite_planes") and "sprite_planes" not in given:
                     implied["world_model"] = cls.model_fields["world_model"].default
             given = implied | given

@@ -171,9 +171,9 @@ class WorldModel(abc.ABC):
         """What it is shown of a batch of the env's observations: those, or their pooling."""
         if self.torso is None:
             return obs
-        return (
-            obs | {"obs": self.torso.pool(obs["obs"])} if self.env.masked else self.torso.pool(obs)
-        )
+        if self.env.masked:
+            return obs | {"obs": self.torso.pool(obs["obs"])}
+        return self.torso.pool(obs)
 
     @property
     def sees_whole_frames(self) -> bool:

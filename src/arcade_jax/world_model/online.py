@@ -62,7 +62,7 @@ class OnlineDreamer(Learner):
         round_agent_updates: Size = 10
         """PPO updates in a round."""
         random_steps: Whole = 0
-        """The agent learns only once more steps than this are played, and so starts at random."""
+        """Real steps in which only the model learns, so that the agent plays them at random."""
         replay_capacity: Annotated[Count, Field(le=2**30)] = 100_000
         """The most frames kept, in DQN and dream-online."""
 
@@ -112,12 +112,12 @@ class OnlineDreamer(Learner):
         fit, fitted = _repeat(self.fit.update, state.fit, episodes, config.round_model_updates)
 
         def learn(agent: LearnerState) -> tuple[LearnerState, Metrics]:
-            dream = DreamParams(
-                fit.weights, find_starts(self.model, fit.weights, starts_key, replay)
+            starts = find_starts(self.model, fit.weights, starts_key, replay)
+            dream = DreamInputs(
+                inputs.params, inputs.total_updates, DreamParams(fit.weights, starts)
             )
-            its_inputs = DreamInputs(inputs.params, inputs.total_updates, dream)
             agent = self.dreamer.wake(agent)
-            return _repeat(self.dreamer.update, agent, its_inputs, config.round_agent_updates)
+            return _repeat(self.dreamer.update, agent, dream, config.round_agent_updates)
 
         rounds = fit.updates // config.round_model_updates
         waits = rounds <= config.random_steps // self.steps_per_update

@@ -82,9 +82,9 @@ class SpriteNetwork(nn.Module):
 
         each = layer(layer(each, width, to_each(shared)), width)
         moves = head("moves", each, board.kinds * len(MOVES) + 1)
-        sizes = np.array([board.kinds + 1, board.height, board.width])
-        births = head("births", shared, board.count * sizes.sum()).reshape(count, board.count, -1)
-        kind, row, column = jnp.split(births, sizes.cumsum()[:-1], axis=2)
+        sizes = board.kinds + 1, board.height, board.width
+        births = head("births", shared, board.count * sum(sizes)).reshape(count, board.count, -1)
+        kind, row, column = jnp.split(births, np.cumsum(sizes[:-1]), axis=2)
         cases = _FLIP_GAIN * jnp.eye(2 * board.kinds * 2, dtype=jnp.float32)
         flips = head("flips", cases, board.planes)
         return Forecast(

@@ -72,10 +72,10 @@ class Sprites(WorldModel):
 
     def __post_init__(self) -> None:
         images = [spec for spec in jax.tree.leaves(self.specs["obs"]) if spec.is_image]
-        if len(images) != 1 or images[0].shape[2] > MOST_PLANES:
+        if len(images) != 1 or images[0].shape[2] > MOST_PLANES or np.isinf(images[0].high):
             raise InputError(
-                f"world_model sprites needs one image of up to {MOST_PLANES} planes, which "
-                "this obs lacks; choose another obs or world_model"
+                f"world_model sprites needs one image of up to {MOST_PLANES} planes with bounded "
+                "values, which this obs lacks; choose another obs or world_model"
             )
         planes, named = images[0].shape[2], self.config.sprite_planes
         if not named or max(named) >= planes or len(set(named)) < len(named):
@@ -91,9 +91,7 @@ class Sprites(WorldModel):
 
     def see(self, obs: Observation) -> Observation:
         def lit(spec: Spec, leaf: Array) -> Array:
-            return (
-                jnp.where(leaf == spec.high, leaf, 0).astype(leaf.dtype) if spec.is_image else leaf
-            )
+            return leaf * (leaf == spec.high).astype(leaf.dtype) if spec.is_image else leaf
 
         return super().see(jax.tree.map(lit, observed_spec(self.env), obs))
 
@@ -230,8 +228,8 @@ class Sprites(WorldModel):
         """Also gives the raw outputs for the leaves that are not the image."""
         inputs = now.cells, now.sprites, self._context(now, action), decide
         forecast: Tree = self._network.apply({"params": weights["network"]}, *inputs)
-        inputs = forecast.features, now.vectors, action
-        return forecast, self._vector_decoder.apply({"params": weights["vectors"]}, *inputs)
+        given = forecast.features, now.vectors, action
+        return forecast, self._vector_decoder.apply({"params": weights["vectors"]}, *given)
 
     def _context(self, now: Position, action: Array) -> Array:
         vectors = jax.tree.map(likelihoods.to_input, self._vector_specs, now.vectors)

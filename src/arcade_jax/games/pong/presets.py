@@ -275,6 +275,23 @@ _PONG_DQN = Preset(
     ),
 )
 
+_PONG_DQN_100K = _PONG_DQN.but(
+    "DQN on the same 100,000 steps of Pong, as the baseline of pong-dream-100k",
+    env="pong",
+    params=_PONG_100K.settings["params"],
+    frame_stack=3,
+    network="extremes",
+    total_steps=100_000,
+    num_envs=8,
+    rollout_steps=5,
+    minibatches=5,
+    batch_size=128,
+    log_every=10_000,
+    eval_every=100_000,
+    eval_episodes=10,
+    final_episodes=100,
+)
+
 _PONG_DQN_REFERENCE = Preset(
     "The published DQN for that task: a CNN, and no target network (needs an accelerator)",
     dict(
@@ -340,6 +357,7 @@ PRESETS = {
     "pong-pqn": _PONG_PQN.widened(8),
     "pong-dream": _PONG_DREAM,
     "pong-dream-100k": _PONG_100K,
+    "pong-dqn-100k": _PONG_DQN_100K,
     "pong-ppo-direct": _PONG_STUDY.but("The Pong study: difficulty 3 throughout", **_DIRECT),
     "pong-ppo-curriculum": _PONG_STUDY.but("The Pong study: from 0 up to 3", **_CURRICULUM),
     "pong-ppo-direct-pixels": _PONG_REFERENCE.but("The full-size study's direct run", **_DIRECT),
