@@ -15,7 +15,7 @@ from arcade_jax.config import overrides, presets
 from arcade_jax.envs.arrays import merge_axes
 from arcade_jax.learners.base import learner_of
 from arcade_jax.training.choosing import name_what_made_way, new_config
-from arcade_jax.world_model import Losses, Outcome, WorldModel
+from arcade_jax.world_model import Losses, Outcome, WorldModel, likelihoods
 
 KEY = jax.random.key(0)
 PUBLISHED = dict(free_nats=1, representation_weight=0.1, outcome_weight=1, reward_bins=255)
@@ -68,6 +68,14 @@ def test_a_dream_of_the_rssm_needs_neither_its_encoder_nor_its_decoder():
 def test_a_wrong_choice_is_refused(settings, message):
     with pytest.raises(InputError, match=message):
         learner_of(chosen("pacman-dream", **settings)).initial_weights(KEY)
+
+
+@pytest.mark.parametrize("network", ["extremes", "centroids", "cnn"])
+def test_a_dream_of_pooled_frames_stays_in_range_however_wrong_the_model(network):
+    model = learner_of(chosen("pong-dream-100k", network=network)).model
+    spec = model.specs["obs"]
+    wild = likelihoods.likeliest(spec, jnp.full((1, *spec.shape), 50.0))
+    assert wild.max() == spec.high <= 255
 
 
 def test_a_model_that_does_not_remember_dreams_the_same_whatever_came_before():

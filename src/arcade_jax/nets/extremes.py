@@ -1,7 +1,7 @@
 """A torso for a few bright things on a plain background, which it finds with no coordinates."""
 
 import functools
-from typing import Any
+from typing import Any, ClassVar
 
 import flax.linen as nn
 import jax
@@ -26,6 +26,8 @@ class Extremes(nn.Module):
     observation_specs: tuple[Spec, ...]
     dtype: DTypeLike = jnp.float32
     layer_norm: bool = False
+
+    pooled_limit: ClassVar[float] = 1
 
     @nn.nowrap
     def pool(self, obs: Tree) -> Tree:

@@ -3,11 +3,13 @@
 A torso is any Flax module. Its fields are its settings: those of `TorsoConfig`, and any with a
 plain default. `dtype` receives the compute type, `action_names` the env's, and `observation_specs`
 the spec of each leaf. If it has a `pool` method, that is applied first,
-and rollouts store its result.
+and rollouts store its result. If that is real-valued, a world model of it needs `pooled_limit`, its
+greatest magnitude.
 """
 
 import math
 from collections.abc import Callable
+from typing import ClassVar
 
 import flax.linen as nn
 import jax
@@ -70,6 +72,12 @@ class CNN(nn.Module):
     observation_specs: tuple[Spec, ...]
     dtype: DTypeLike = jnp.float32
     layer_norm: bool = False
+
+    @property
+    def pooled_limit(self) -> float:
+        """For images of whole numbers, or of values within ±1."""
+        gain = self.downsampling if self.subtract_background else 1
+        return gain * (_CHANGE_GAIN if self.frame_differences else 1)
 
     @nn.nowrap
     def pool(self, obs: Tree) -> Tree:
@@ -156,6 +164,8 @@ class Centroids(nn.Module):
     strips: tuple[float, ...]
     dtype: DTypeLike = jnp.float32
     layer_norm: bool = False
+
+    pooled_limit: ClassVar[float] = 1
 
     @nn.nowrap
     def pool(self, obs: Tree) -> Tree:

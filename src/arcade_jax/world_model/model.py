@@ -16,6 +16,7 @@ from arcade_jax.envs.arrays import at, merge_axes
 from arcade_jax.envs.env import Observation, Spec, Tree, Weights, blank
 from arcade_jax.envs.game import GameEnv
 from arcade_jax.envs.jax_settings import in_32_bits, standard_promotion
+from arcade_jax.errors import InputError
 from arcade_jax.nets.torsos import flatten
 from arcade_jax.rl.replay import Frames
 from arcade_jax.world_model import likelihoods
@@ -186,7 +187,7 @@ class WorldModel(abc.ABC):
         scene = self.env.game.scene_spec if self.config.draw_dreams and self.needs_scene else None
         raw = observed_spec(self.env)
         seen = jax.eval_shape(lambda: self.see(blank(raw, 1)))
-        return {"obs": jax.tree.map(_pooled_spec, raw, seen), "scene": scene}
+        return {"obs": jax.tree.map(self._pooled_spec, raw, seen), "scene": scene}
 
     @property
     def frame_spec(self) -> Frames:
@@ -234,11 +235,12 @@ class WorldModel(abc.ABC):
         decoder = self.coder(ChangeDecoder, "scene")
         return decoder.apply({"params": weights["scene"]}, features, last, action)
 
-
-def _pooled_spec(spec: Spec, pooled: jax.ShapeDtypeStruct) -> Spec:
-    """Pooled whole numbers keep their range, as they do in a torso."""
-    if pooled.shape[1:] == spec.shape:
-        return spec
-    if jnp.issubdtype(pooled.dtype, jnp.floating):
-        return Spec(pooled.shape[1:], np.float32, -np.inf, np.inf)
-    return dataclasses.replace(spec, shape=pooled.shape[1:], frames=1)
+    def _pooled_spec(self, spec: Spec, pooled: jax.ShapeDtypeStruct) -> Spec:
+        """Whole numbers keep their range. Real ones need a limit, or their dream can diverge."""
+        if pooled.shape[1:] == spec.shape:
+            return spec
+        if not jnp.issubdtype(pooled.dtype, jnp.floating):
+            return dataclasses.replace(spec, shape=pooled.shape[1:], frames=1)
+        if (limit := getattr(self.torso, "pooled_limit", None)) is None:
+            raise InputError("pooled needs the network's pooled_limit, which bounds what it pools")
+        return Spec(pooled.shape[1:], np.float32, -limit, limit)

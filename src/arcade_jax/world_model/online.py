@@ -210,10 +210,7 @@ def _repeat(update: Callable, state: Tree, inputs: Any, count: int) -> tuple[Tre
 def _unless(
     waits: Array, learn: Callable, agent: LearnerState, updates: int
 ) -> tuple[LearnerState, Metrics]:
-    """While the agent waits, its schedules move on and it logs nothing.
-
-    In a model of too little play it can settle on one action, and then never play another.
-    """
+    """While the agent waits, its schedules move on and it logs nothing."""
     learn = jax.jit(learn)  # so that `eval_shape` and `cond` share one trace
     nothing = optax.tree.zeros_like(jax.eval_shape(learn, agent)[1])
     later = agent.replace(updates=agent.updates + updates)
