@@ -25,6 +25,7 @@ SHIPPED = pretrained.policies()
         ("pacman-dream-grid", {}, 200, "success", 0.57),
         ("pacman-dream-rssm", {}, 100, "score", 2494),
         ("snake-dream", {}, 100, "score", 87.2),
+        ("pong-dream-100k", {}, 10, "score", 18.6),
         ("pong-dream", {}, 50, "score", 18.3),
         ("pong-dqn", {}, 1000, "score", 9.77),
         ("snake-dqn", {}, 1000, "score", 23.6),
