@@ -62,7 +62,7 @@ class Dreamer(PPO):
         @classmethod
         def implied(cls, given: dict[str, Any], inherited: dict[str, Any]) -> dict[str, Any]:
             implied: dict[str, Any] = {}
-            if any(given.get(name, inherited[name]) != inherited[name] for name in ("env", "obs")):
+            if any(given[name] != inherited.get(name) for name in given.keys() & {"env", "obs"}):
                 implied["pooled"] = (
                     False  # the pooling, and any planes, were chosen for another image
                 )
