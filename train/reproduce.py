@@ -72,19 +72,18 @@ CPU = {
         for line in trained(f"{game}-pqn", "1")
     ],
     "pacman-dream": [*trained("pacman-dream", "1 2"), "dream_accuracy.py"],
-    "pong-dream": trained("pong-dream", "1 2")
-    + trained("pong-dream", "1", "--world-model rssm")
-    + trained("pong-dream", "1", "--remembers false --latent-variables 1 --latent-classes 1"),
+    "pong-dream": trained("pong-dream", "1 2") + trained("pong-dream", "1", "--world-model rssm"),
     "pacman-dream-grid": trained("pacman-dream-grid", "1"),
     "pacman-dream-rssm": trained("pacman-dream-rssm", "1"),
     "snake-dream": trained("snake-dream", "1"),
     "pong-dream-100k": [
-        *trained("pong-dream-100k", "1 2 3", then=f"{IN_ALE} --final --episodes 100"),
+        *trained("pong-dream-100k", "1 2 3"),
         *(
-            f"eval pong-dream-100k-{seed} --ale --seed 100 --final --episodes 30 --sticky 0.25"
+            f"eval pong-dream-100k-{seed} --ale --seed 100 --final --episodes 20 --sticky {sticky}"
             for seed in "123"
+            for sticky in (0, 0.25)
         ),
-        *trained("pong-dqn-100k", "1", then=f"{IN_ALE} --final --episodes 30"),
+        *trained("pong-dqn-100k", "1", "--final-episodes 30"),
     ],
     "online": trained("pacman-dream-online", "11 12 13 14 15")
     + trained("pacman-ppo-few-steps", "11", "--seeds 5"),

@@ -62,7 +62,8 @@ class Dreamer(PPO):
         @classmethod
         def implied(cls, given: dict[str, Any], inherited: dict[str, Any]) -> dict[str, Any]:
             implied: dict[str, Any] = {}
-            if any(given[name] != inherited.get(name) for name in given.keys() & {"env", "obs"}):
+            changed = {name for name, value in given.items() if value != inherited.get(name)}
+            if changed & {"env", "obs"}:
                 implied["pooled"] = (
                     False  # the pooling, and any planes, were chosen for another image
                 )
@@ -72,7 +73,7 @@ class Dreamer(PPO):
             implied |= PPO.Config.implied(given, inherited) | WorldConfig.implied(given, inherited)
             if "world_model" not in inherited:  # the settings were made for the real game
                 implied |= dict(curriculum="none", recurrent=0, previous_actions=0)
-            if overrides.is_complete(given) or not given.keys() & _OF_WHAT_IS_SEEN:
+            if overrides.is_complete(given) or not changed & _OF_WHAT_IS_SEEN:
                 return implied
             env = build_env(game_of(given, inherited))[0]
             if env.frame_stack > 1:  # the model's GRU sees the motion
