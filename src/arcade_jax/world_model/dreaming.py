@@ -64,9 +64,8 @@ class Dreamer(PPO):
             implied: dict[str, Any] = {}
             changed = {name for name, value in given.items() if value != inherited.get(name)}
             if changed & {"env", "obs"}:
-                implied["pooled"] = (
-                    False  # the pooling, and any planes, were chosen for another image
-                )
+                # The pooling, and any sprite planes, were chosen for another image.
+                implied["pooled"] = False
                 if inherited.get("sprite_planes") and "sprite_planes" not in given:
                     implied["world_model"] = cls.model_fields["world_model"].default
             given = implied | given

@@ -85,6 +85,11 @@ class TwoHot:
     limit: float
     mixes_symlogs: bool
 
+    @classmethod
+    def of_rewards(cls, count: int) -> "TwoHot":
+        """The mean is of the rewards themselves, so that a likely death costs what it should."""
+        return cls(count, limit=7, mixes_symlogs=False)
+
     def loss(self, logits: Array, value: Array) -> Array:
         """Cross-entropy against the two bins around each value, `[B, count], [B] -> [B]`."""
         indices = np.arange(self.count, dtype=np.float32)

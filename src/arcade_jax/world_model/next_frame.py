@@ -85,8 +85,7 @@ class NextFrame(RSSM):
 
     @property
     def _rewards(self) -> likelihoods.TwoHot:
-        """The mean is of the rewards themselves, so that a likely death costs what it should."""
-        return likelihoods.TwoHot(self.config.reward_bins, limit=7, mixes_symlogs=False)
+        return likelihoods.TwoHot.of_rewards(self.config.reward_bins)
 
     def _recur(self, weights: Weights, deter: Array, stoch: Array, context: Array) -> Array:
         if not self.config.remembers:

@@ -265,7 +265,7 @@ class Sprites(WorldModel):
 
     @property
     def _rewards(self) -> likelihoods.TwoHot:
-        return likelihoods.TwoHot(self.config.reward_bins, limit=7, mixes_symlogs=False)
+        return likelihoods.TwoHot.of_rewards(self.config.reward_bins)
 
     @property
     def _network(self) -> SpriteNetwork:
